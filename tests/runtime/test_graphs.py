@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from openvino import Core, Model, opset13
 
 from edgekit import Detector
 from edgekit_exporters.checkpoints import load_network
 from edgekit_runtime.detections import SCORING
 from edgekit_runtime.engines import ENGINES
+from edgekit_runtime.engines.winograd import use_winograd
 from edgekit_runtime.errors import Unsupported
 from edgekit_runtime.letterbox import Letterbox
 from edgekit_runtime.policies.adabn import frame_statistics
@@ -101,3 +103,19 @@ def test_the_requested_precision_is_executed(bundle, engine, precision):
 
 def test_two_detectors_agree_exactly(bundle, frame):
     assert_same(Detector(bundle)(frame), Detector(bundle)(frame))
+
+
+@pytest.mark.parametrize("shape", [(128, 12, 20), (256, 13, 22), (128, 40, 40)])
+def test_winograd_gives_the_plain_convolutions_result(shape):
+    random = np.random.default_rng(0)
+    x, weight = random.normal(size=(1, *shape)).astype("f"), random.normal(size=(144, shape[0], 3, 3)).astype("f")
+    source = opset13.parameter(x.shape)
+    model = Model([opset13.convolution(source, weight, *[[1, 1]] * 4)], [source])
+
+    def run():
+        return Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(x)[0]
+
+    plain = run()
+    use_winograd(model)
+    assert "Convolution" not in [node.get_type_name() for node in model.get_ops()]
+    assert np.abs(run() - plain).max() < 2e-5 * np.abs(plain).max()

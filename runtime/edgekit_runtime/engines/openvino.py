@@ -10,6 +10,7 @@ import openvino as ov
 from ..errors import Unsupported
 from ..graph_names import IMAGE
 from . import Request, Tensors
+from .winograd import use_winograd
 
 _FORMATS = {"f32": "fp32", "f16": "fp16", "bf16": "bf16", "i8": "int8", "u8": "int8"}
 _core = cache(ov.Core)
@@ -25,7 +26,10 @@ class OpenVinoProgram:
             "ENABLE_CPU_PINNING": False,
             "PERF_COUNT": request.timed_layers,
         }
-        self._compiled = _core().compile_model(folded_model(request), "CPU", settings)
+        model = folded_model(request)
+        if request.precision != "int8" and settings["INFERENCE_PRECISION_HINT"] == "f32":
+            use_winograd(model)
+        self._compiled = _core().compile_model(model, "CPU", settings)
 
     def session(self, inputs: Tensors) -> Callable[[np.ndarray], Tensors]:
         call = self._compiled.create_infer_request()
