@@ -12,6 +12,7 @@ from .compare import compare
 from .detect import detect
 from .evaluate import evaluate
 from .export import export
+from .learn import learn
 from .messages import show_log
 from .profile import profile
 from .train import train
@@ -29,6 +30,7 @@ app.command("profile")(profile)
 app.command("compare")(compare)
 app.command("eval")(evaluate)
 app.command("train")(train)
+app.command("learn")(learn)
 
 
 def _print_version(wanted: bool) -> None:

@@ -17,6 +17,7 @@ POLICIES = "off, levels, routed, refine, adatent, adabn, tent, shot, t3a, cotta.
 Policies = Annotated[str, Option(metavar="POLICY,…", help=POLICIES)]
 Confidence = Annotated[float, Option(help="The lowest score that is reported.")]
 Trace = Annotated[Path | None, Option(metavar="DIR", help="Write route shares and threshold traces here, with a plot.")]
+Seed = Annotated[int, Option(min=0, max=2**32, metavar="N")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -25,6 +26,12 @@ def listed(text: str) -> list[str]:
     if not items:
         raise Error(f"expected a comma-separated list, not {text!r}")
     return items
+
+
+def checked_rate(learning_rate: float) -> float:
+    if not 0 < learning_rate <= 1:
+        raise Error(f"--learning-rate must be above 0 and at most 1, not {learning_rate:g}")
+    return learning_rate
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:

@@ -46,10 +46,10 @@ def profile(
     from edgekit_profiles.profiler import Settings, profile
     from edgekit_profiles.report import Budget, Configuration
     from edgekit_profiles.summary import summarise
-    from edgekit_runtime.atomic import write_file
+    from edgekit_runtime.atomic import claim_folder, write_file
     from edgekit_runtime.cpu import usable_cores
 
-    from .reporting import claim_folder, deliver
+    from .reporting import deliver
 
     numbers = {
         "fps": fps,

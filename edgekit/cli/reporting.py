@@ -1,7 +1,6 @@
 """Shows and writes a profile or a comparison."""
 
 import logging
-import tempfile
 from pathlib import Path
 
 import typer
@@ -9,20 +8,11 @@ import typer
 from edgekit_profiles.page import render_page
 from edgekit_profiles.summary import Summary
 from edgekit_runtime.atomic import write_file
-from edgekit_runtime.errors import file_errors
 
 from .messages import say
 from .terminal import print_table
 
 log = logging.getLogger("edgekit.profile")
-
-
-def claim_folder(folder: Path | None) -> None:
-    """Fail before the measuring, not after it."""
-    if folder:
-        with file_errors(f"write to {folder}"):
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
 
 
 def deliver(summary: Summary, folder: Path | None, stem: str, instead_of_tables: str | None) -> None:

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from edgekit_runtime.errors import Error, needs_extra
+from edgekit_runtime.errors import needs_extra
 
 from .messages import say
-from .options import Json, Size, parse_size
+from .options import Json, Seed, Size, checked_rate, parse_size
 
 
 def train(
@@ -32,13 +32,15 @@ def train(
         float, Option(min=0.1, max=1, help="How far images are shrunk at random; lower it for far-off objects.")
     ] = 0.6,
     balance: Annotated[bool, Option("--balance", help="Fill mosaics mostly with images of rare classes.")] = False,
-    seed: Annotated[int, Option(min=0, max=2**32, metavar="N")] = 0,
+    paste: Annotated[
+        int | None,
+        Option(min=1, max=50, metavar="N", help="Paste up to N objects into each picture, all classes alike."),
+    ] = None,
+    seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Train a detector on labelled images. The same command goes on after an interruption."""
-    input_size = parse_size(size)
-    if not 0 < learning_rate <= 1:
-        raise Error(f"--learning-rate must be above 0 and at most 1, not {learning_rate:g}")
+    input_size, learning_rate = parse_size(size), checked_rate(learning_rate)
     with needs_extra("train"):
         from ..learning.train import Recipe, best_epoch, train
 
@@ -46,7 +48,7 @@ def train(
         architecture,
         data,
         output,
-        Recipe(epochs, input_size, batch_size, learning_rate, init, flip, seed, smallest_scale, balance),
+        Recipe(epochs, input_size, batch_size, learning_rate, init, flip, seed, smallest_scale, balance, paste),
         val,
     )
     if history and json:

@@ -20,9 +20,18 @@ class Scene(NamedTuple):
 
 
 def compose(
-    scenes: Sequence[Scene], spec: InputSpec, smallest: float, flip: bool, random: np.random.Generator
+    scenes: Sequence[Scene],
+    spec: InputSpec,
+    smallest: float,
+    flip: bool,
+    random: np.random.Generator,
+    window: InputSpec | None = None,
 ) -> Scene:
-    """One scene fills the input; four make a mosaic. Each is scaled by `smallest` to `LARGEST` of its usual size."""
+    """One scene fills the input; four make a mosaic. Each is scaled by `smallest` to `LARGEST` of its usual size.
+
+    A `window` makes a smaller picture, in which objects are as large as they would be in `spec`.
+    """
+    full, spec = spec, window or spec
     canvas = np.full((spec.height, spec.width, 3), spec.fill, np.uint8)
     regions = [(0, 0, spec.width, spec.height)]
     if len(scenes) > 1:
@@ -35,7 +44,7 @@ def compose(
         ]
     boxes, classes = [], []
     for scene, (left, top, right, bottom) in zip(scenes, regions, strict=True):
-        fit = min(spec.width / scene.image.shape[1], spec.height / scene.image.shape[0])
+        fit = min(full.width / scene.image.shape[1], full.height / scene.image.shape[0])
         scale = fit * np.exp(random.uniform(np.log(smallest), np.log(LARGEST)))
         mirror = flip and random.random() < 0.5
         xyxy, class_id = _paste(scene, canvas[top:bottom, left:right], scale, mirror, random)
@@ -60,7 +69,7 @@ def _paste(
     offset = offset.astype(int)
     (x0, y0), (x1, y1) = np.maximum(offset, 0), np.minimum(offset + size, room)
     visible = image[y0 - offset[1] : y1 - offset[1], x0 - offset[0] : x1 - offset[0]]
-    region[y0:y1, x0:x1] = _recolour(visible, random)
+    region[y0:y1, x0:x1] = recolour(visible, random)
 
     clipped = (xyxy + np.tile(offset, 2)).clip(0, np.tile(room, 2))
     present = (clipped[:, 2:] - clipped[:, :2]).min(axis=1) >= 2
@@ -68,7 +77,7 @@ def _paste(
     return clipped[present], class_id[present]
 
 
-def _recolour(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def recolour(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
     hue, saturation, value = random.uniform([-3, 0.5, 0.65], [3, 1.5, 1.35])
     level = np.arange(256)
     table = np.stack([np.rint(level + hue) % 180, level * saturation, level * value], axis=-1)

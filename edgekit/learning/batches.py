@@ -1,5 +1,6 @@
 """Seeded batches of augmented pictures."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from edgekit_runtime.letterbox import InputSpec
 from ..datasets import Sample
 from .augment import IGNORE, LARGEST, Scene, compose
 from .cluster import Cluster
+from .transplant import transplant
 
 CACHE_BYTES = 2 * 2**30
 
@@ -38,9 +40,12 @@ class Draw(NamedTuple):
 
 
 class Pictures(Dataset[Scene]):
-    def __init__(self, samples: Sequence[Sample], spec: InputSpec, smallest: float, flip: bool, balance: bool) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], spec: InputSpec, smallest: float, flip: bool, balance: bool, paste: int = 0
+    ) -> None:
         self._samples, self._spec, self._smallest, self._flip = samples, spec, smallest, flip
         self._chances = _favouring_rare_classes(samples) if balance else None
+        self._paste, self._boxes = paste, _boxes_by_class(samples) if paste else []
         # Filled up front, so that forked workers share it.
         self._cache: list[Scene] = []
         room = CACHE_BYTES
@@ -52,7 +57,9 @@ class Pictures(Dataset[Scene]):
         random = np.random.default_rng(draw[:3])
         others = random.choice(len(self._samples), 3 * (random.random() < draw.mosaic_share), p=self._chances)
         scenes = [self._scene(index) for index in random.permutation([draw.sample, *others])]
-        return compose(scenes, self._spec, self._smallest, self._flip, random)
+        picture = compose(scenes, self._spec, self._smallest, self._flip, random)
+        chosen = [random.choice(self._boxes[random.integers(len(self._boxes))]) for _ in range(self._paste)]
+        return transplant(picture, [(self._scene(sample), box) for sample, box in chosen], self._flip, random)
 
     def epoch(self, seed: int, epoch: int, batch_size: int, mosaic_share: float, cluster: Cluster) -> DataLoader:
         """This process's batches. The order wraps round, so that every batch on every process is full."""
@@ -79,6 +86,15 @@ def _favouring_rare_classes(samples: Sequence[Sample]) -> np.ndarray:
     images = np.bincount(np.concatenate(shown))
     weights = 1 / np.array([images[classes].min(initial=len(samples)) for classes in shown])
     return weights / weights.sum()
+
+
+def _boxes_by_class(samples: Sequence[Sample]) -> list[np.ndarray]:
+    """For each class that has any, its boxes as rows of (sample, box)."""
+    boxes = defaultdict(list)
+    for index, sample in enumerate(samples):
+        for box in np.flatnonzero(~sample.ignored):
+            boxes[sample.class_id[box]].append((index, box))
+    return [np.array(rows) for rows in boxes.values()]
 
 
 def collate(scenes: Sequence[Scene]) -> Batch:

@@ -38,12 +38,17 @@ class Cluster:
         return box[0]
 
 
+def compute_device() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+    torch.cuda.set_device(device)
+    return device
+
+
 @contextmanager
 def joined_cluster() -> Iterator[Cluster]:
-    device = torch.device("cpu")
-    if torch.cuda.is_available():
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-        torch.cuda.set_device(device)
+    device = compute_device()
     if not distributed.is_torchelastic_launched():
         yield Cluster(device)
         return

@@ -19,6 +19,10 @@ def draw_curves(history: list[dict[str, float]], path: Path) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.grid(alpha=0.3)
         axes.legend()
+    write_file(path, as_png(figure))
+
+
+def as_png(figure: Figure) -> bytes:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
-    write_file(path, picture.getvalue())
+    return picture.getvalue()

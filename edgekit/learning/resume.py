@@ -13,9 +13,21 @@ from edgekit_runtime.errors import Error
 FORMAT = 1
 
 
+def resume_path(output: Path) -> Path:
+    if output.suffix != ".safetensors":
+        raise Error(f"the output must end in .safetensors: {output}")
+    return output.with_suffix(".resume")
+
+
+def refuse_finished(output: Path) -> None:
+    """Only the run that is writing a model may replace it."""
+    if not resume_path(output).exists() and output.exists():
+        raise Error(f"{output} already exists; delete it or choose another name")
+
+
 class ResumeFile:
     def __init__(self, output: Path, settings: dict[str, Any]) -> None:
-        self.path, self._settings = output.with_suffix(".resume"), settings
+        self.output, self.path, self._settings = output, resume_path(output), settings
 
     def read(self) -> dict[str, Any] | None:
         if not self.path.exists():

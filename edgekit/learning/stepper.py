@@ -2,19 +2,20 @@
 
 import copy
 import math
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from edgekit_exporters.models import Network
 from edgekit_runtime.errors import CheckFailed
 
+Trained = TypeVar("Trained", bound=nn.Module)
 
-class Stepper:
+
+class Stepper(Generic[Trained]):
     """AdamW under warm-up and cosine decay. `average` is the network to validate and to keep."""
 
-    def __init__(self, network: Network, learning_rate: float, steps: int, weight_decay: float = 0.05) -> None:
+    def __init__(self, network: Trained, learning_rate: float, steps: int, weight_decay: float = 0.05) -> None:
         self.network, self.average = network, copy.deepcopy(network).eval().requires_grad_(False)
         self._peak_rate, self._steps, self._step = learning_rate, steps, 0
         self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
@@ -37,7 +38,7 @@ class Stepper:
         self._optimiser.step()
         self._optimiser.zero_grad()
         # The average spans about the last twentieth of the steps so far, so short runs are served too.
-        torch._foreach_lerp_(_floats(self.average), _floats(self.network), max(20 / (self._step + 19), 1e-4))
+        follow(self.average, self.network, max(20 / (self._step + 19), 1e-4))
 
     def state_dict(self) -> dict[str, Any]:
         return {"step": self._step} | {name: part.state_dict() for name, part in self._parts().items()}
@@ -51,5 +52,10 @@ class Stepper:
         return {"network": self.network, "average": self.average, "optimiser": self._optimiser}
 
 
-def _floats(network: Network) -> list[Tensor]:
+def follow(average: nn.Module, network: nn.Module, share: float) -> None:
+    """Move `average` that share of the way to `network`."""
+    torch._foreach_lerp_(_floats(average), _floats(network), share)
+
+
+def _floats(network: nn.Module) -> list[Tensor]:
     return [tensor.detach() for tensor in (*network.parameters(), *network.buffers()) if tensor.is_floating_point()]

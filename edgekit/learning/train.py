@@ -25,7 +25,7 @@ from .batches import Batch, Pictures
 from .cluster import Cluster, joined_cluster
 from .curves import draw_curves
 from .losses import detection_loss
-from .resume import ResumeFile
+from .resume import ResumeFile, refuse_finished
 from .starting_point import starting_network
 from .stepper import Stepper
 
@@ -46,14 +46,14 @@ class Recipe:
     seed: int = 0
     smallest_scale: float = 0.6
     balance: bool = False
+    paste: int | None = None
 
 
 def train(
     architecture: str, data: Path, output: Path, recipe: Recipe, validation: Path | None = None
 ) -> list[dict[str, float]]:
     """Train, keeping the best checkpoint at `output`, and return one row of figures for each epoch."""
-    if output.suffix != ".safetensors":
-        raise Error(f"the output must end in .safetensors: {output}")
+    refuse_finished(output)
     training, held_out = _split(data, validation)
     with joined_cluster() as cluster, torch.random.fork_rng(devices=[]):
         settings = asdict(recipe) | {"architecture": architecture, "set": _fingerprint(training)}
@@ -81,10 +81,10 @@ def _run(
     cluster: Cluster,
 ) -> list[dict[str, float]]:
     saved = cluster.from_leader(resume.read() if cluster.leads else None)
-    if cluster.from_leader(output.exists()) and not saved:
-        raise Error(f"{output} already exists; delete it or choose another name")
     network.to(cluster.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    pictures = Pictures(training.samples, network.input_spec, recipe.smallest_scale, recipe.flip, recipe.balance)
+    pictures = Pictures(
+        training.samples, network.input_spec, recipe.smallest_scale, recipe.flip, recipe.balance, recipe.paste or 0
+    )
     images_per_step = recipe.batch_size * cluster.size
     steps = -(-len(training.samples) // images_per_step)
     stepper = Stepper(network, recipe.learning_rate, steps * recipe.epochs)

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,14 @@ from pathlib import Path
 from .errors import file_errors
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+
+def claim_folder(folder: Path | None) -> None:
+    """Fail before a long job, not after it."""
+    if folder:
+        with file_errors(f"write to {folder}"):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
 
 
 def write_file(path: Path, data: bytes) -> None:

@@ -15,6 +15,7 @@ from edgekit.learning.augment import IGNORE, Scene, compose
 from edgekit.learning.batches import Batch
 from edgekit.learning.losses import detection_loss
 from edgekit.learning.train import Recipe, train
+from edgekit.learning.transplant import transplant
 from edgekit_exporters.checkpoints import load_network
 from edgekit_exporters.models import build
 from edgekit_runtime.letterbox import InputSpec
@@ -116,3 +117,17 @@ def test_an_ignored_region_is_neither_object_nor_background(architecture):
         head, rows, priors, Batch(images, [torch.tensor([[0.0, 0, 32, 64]])], [torch.tensor([IGNORE])])
     ).backward()
     assert ((rows.grad[0, :, 4] == 0) == (priors[:, 0] <= 32)).all()
+
+
+@given(st.integers(0, 10**6))
+def test_pasted_objects_get_their_boxes_and_hide_no_other(seed):
+    image = np.zeros((90, 130, 3), np.uint8)
+    image[20:60, 15:45] = 255
+    donor = Scene(image, np.float32([[15, 20, 45, 60]]), np.array([1]))
+    scene = Scene(np.zeros((128, 128, 3), np.uint8), np.float32([[0, 0, 50, 50]]), np.array([0]))
+    made = transplant(scene, [(donor, 0)] * 4, True, np.random.default_rng(seed))
+    assert not made.image[:49, :49].any() and (made.class_id[1:] == 1).all()
+    for left, top, right, bottom in made.xyxy[1:].round().astype(int):
+        assert made.image[top + 1 : bottom - 1, left + 1 : right - 1].min() > 60
+        made.image[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1] = 0
+    assert not made.image.any()

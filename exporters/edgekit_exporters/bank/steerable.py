@@ -1,26 +1,23 @@
 """A frozen copy of a network in which a gradient reaches only the early BN layers' outputs."""
 
-import copy
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from ..mixed_precision import bf16_where_native
-from ..models import Network, blocks
+from ..models import Network
+from ..models.folded import folded
 
 
 class Steerable:
     def __init__(self, network: Network, early_layers: Sequence[str]) -> None:
-        self.network = copy.deepcopy(network).eval()
+        self.network = folded(network)
         self._channels = [network.bn_layers()[name].num_features for name in early_layers]
         self.spreads = torch.cat([network.bn_layers()[name].weight.detach().abs() for name in early_layers])
         self._affines = {name: _Affine() for name in early_layers}
-        for name, block in list(self.network.named_modules()):
-            if isinstance(block, blocks.Conv) and block.bn:
-                block.conv = nn.utils.fuse_conv_bn_eval(block.conv, block.bn)
-                block.bn = self._affines.get(f"{name}.bn")  # type: ignore[assignment]
-        self.network.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        for name, affine in self._affines.items():
+            self.network.get_submodule(name.removesuffix(".bn")).bn = affine
 
     def __call__(self, images: Tensor, gains: Tensor | None = None, shifts: Tensor | None = None) -> list[list[Tensor]]:
         """`Network.features`, with each early output y as y × (1 + gain) + shift; both are image × channel."""

@@ -104,10 +104,13 @@ class Network(nn.Module):
         self, rows: Tensor, selection: Selection, placement: Placement, size: tuple[int, int] | None = None
     ) -> Detections:
         """One image's detections. `size` is that of its input, if it is not the network's own."""
+        return selection.apply(*self.decode(rows, selection.confidence, size or self.size), placement)
+
+    def decode(self, rows: Tensor, confidence: float, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes in input pixels and class scores, of the anchors that could reach `confidence`."""
         head, array = self.head_spec, rows.detach().cpu().numpy()
-        anchors = np.flatnonzero(head.can_reach(array, selection.confidence))
-        priors = head.priors(*(size or self.size))[anchors]
-        return selection.apply(head.boxes(array[anchors], priors), head.scores(array[anchors]), placement)
+        anchors = np.flatnonzero(head.can_reach(array, confidence))
+        return head.boxes(array[anchors], head.priors(*size)[anchors]), head.scores(array[anchors])
 
     def _bn_places(self) -> dict[str, Tensor]:
         layers = self.bn_layers().items()

@@ -36,7 +36,10 @@ class Decision:
             prepared = self.before_filter(letterbox.picture)
             letterbox.replace(cv2.sepFilter2D(prepared, -1, across, down, borderType=cv2.BORDER_REPLICATE))
         elif self.use_levels:
-            letterbox.replace(cv2.transform(letterbox.picture, stretch(self.levels)))
+            letterbox.replace(self.levelled(letterbox.picture))
+
+    def levelled(self, picture: np.ndarray) -> np.ndarray:
+        return cv2.transform(picture, stretch(self.levels)) if self.use_levels else picture
 
     def before_filter(self, picture: np.ndarray) -> np.ndarray:
         if self.use_median:

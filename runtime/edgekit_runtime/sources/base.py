@@ -27,6 +27,10 @@ class Source:
     def __iter__(self) -> Iterator[SourceFrame]:
         raise NotImplementedError
 
+    def spread(self, count: int) -> Iterator[SourceFrame]:
+        """At most `count` frames, evenly spaced, without decoding all the others. Not for live sources."""
+        raise NotImplementedError
+
     def close(self) -> None:
         """End the iteration. Another thread or a signal handler may call this."""
         self._closed = True

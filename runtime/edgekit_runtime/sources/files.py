@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,12 @@ from .base import Source, SourceFrame
 from .capture import frame_count, frame_rate
 
 log = logging.getLogger("edgekit.sources")
+SEEK_BEYOND = 100  # frames; a seek decodes from the last key frame, so shorter gaps are read through
+
+
+def evenly(total: int, count: int) -> Iterator[int]:
+    count = min(count, total)
+    return ((2 * index + 1) * total // (2 * count) for index in range(count))
 
 
 class Images(Source):
@@ -30,9 +37,13 @@ class Images(Source):
         self.count = len(self._files)
 
     def __iter__(self) -> Iterator[SourceFrame]:
-        for number, file in enumerate(self._files):
+        return self.spread(len(self._files))
+
+    def spread(self, count: int) -> Iterator[SourceFrame]:
+        for number in evenly(len(self._files), count):
             if self._closed:
                 return
+            file = self._files[number]
             try:
                 image = read_image(file)
             except Error as error:
@@ -64,6 +75,19 @@ class Video(Source):
                 number += 1
         finally:
             self._capture.release()
+
+    def spread(self, count: int) -> Iterator[SourceFrame]:
+        if not self.count or self.count <= SEEK_BEYOND * count:
+            wanted = set(evenly(self.count or count, count))
+            yield from islice((frame for frame in self if frame.number in wanted), len(wanted))
+            return
+        for number in evenly(self.count, count):
+            self._capture.set(cv2.CAP_PROP_POS_FRAMES, number)
+            read, image = self._capture.read()
+            if not read:
+                self._check_complete(number, 0)
+                return
+            yield SourceFrame(image, number, self.name, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
 
     def _check_complete(self, frames: int, seconds: float) -> None:
         if not frames:

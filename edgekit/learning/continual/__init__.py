@@ -1,0 +1,1 @@
+"""Continual learning from a site's unlabelled footage."""
