@@ -112,18 +112,39 @@ def commands(folder):
         **{f"detect, {count} images, int8": ["detect", BUNDLE, folder / str(count), *int8] for count in (1000, 10_000)},
         "eval, 382 images, int8": ["eval", BUNDLE, DATA / "coco_val", *int8],
     }
+    time_commands("Commands", cases)
+
+
+def long_commands(folder):
+    (folder / "fog").mkdir()
+    for file in sorted((DATA / "dawn_fog" / "images").iterdir())[:150]:
+        shutil.copy(file, folder / "fog")
+    signs, one_epoch = DATA / "road_signs", ["--epochs", "1", "--val", DATA / "road_signs" / "val"]
+    cases = {
+        "learn, 150 images": ["learn", YOLOV5N, folder / "fog", "-o", folder / "a.safetensors"],
+        **{
+            f"train YOLOv5n at {side}, one epoch of {part}": [
+                *("train", "yolov5n", signs / part, "--size", side, *one_epoch),
+                *("-o", folder / f"{part}{side}.safetensors"),
+            ]
+            for part, side in (("val", "320"), ("train", "320"), ("val", "640"))
+        },
+    }
+    time_commands("Commands that learn", cases)
+
+
+def time_commands(title, cases):
     rows = []
     for name, arguments in cases.items():
         timed = [shutil.which("time"), "-f", "%e %M", sys.executable, "-m", "edgekit", *arguments]
         seconds, kilobytes = subprocess.run(timed, capture_output=True, text=True, check=True).stderr.split()[-2:]
         rows.append([name, seconds, int(kilobytes) // 1024])
-    show("Commands", ["", "seconds", "peak MB"], rows)
+    show(title, ["", "seconds", "peak MB"], rows)
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    if "commands" not in sys.argv:
-        python_interface()
-    if "python" not in sys.argv:
+    parts = {"python": lambda _: python_interface(), "commands": commands, "learning": long_commands}
+    for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
-            commands(Path(scratch))
+            parts[part](Path(scratch))

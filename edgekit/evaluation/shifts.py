@@ -122,12 +122,12 @@ def lens_blur(picture: Picture, severity: float, random: Generator) -> Picture:
 
 
 SEVERITIES = {
-    dark: 2.5,
-    blur: 2.2,
+    dark: 3.1,
+    blur: 2.6,
     motion_blur: 10.0,
-    saltpepper: 0.08,
+    saltpepper: 0.1,
     low_brightness: 6.7,
-    low_contrast: 14.0,
+    low_contrast: 12.0,
     composite: 2.4,
     rain: 1.3,
     night: 4.0,

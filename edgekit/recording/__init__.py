@@ -25,7 +25,8 @@ _BACKLOG = 4
 
 
 def detections_in(source: Source, detector: Detector) -> Generator[tuple[SourceFrame, Detections], None, None]:
-    if source.kind == "live":  # reading ahead would add delay
+    # Reading ahead would add delay to a live source, and a lone image would wait for graphs that it does not need.
+    if source.kind == "live" or source.count == 1:
         yield from ((frame, detector(frame.image)) for frame in source)
         return
     waiting: deque[SourceFrame] = deque()

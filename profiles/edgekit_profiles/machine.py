@@ -1,11 +1,9 @@
 """The facts about a machine that a timing depends on."""
 
 import platform
-import threading
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import psutil
@@ -13,6 +11,7 @@ import psutil
 from edgekit_runtime import cpu
 
 from .energy.sensor import text
+from .polling import Poller
 
 _NOTABLE_FLAGS = (
     "avx2",
@@ -46,21 +45,12 @@ def machine_facts(engines: list[str]) -> dict[str, str]:
     }
 
 
-class Thermals:
+class Thermals(Poller):
     """The clock speed and the highest temperature, once a second, where the machine tells them."""
 
     def __init__(self) -> None:
+        super().__init__(period=1)
         self._readings: list[tuple[float, float, float]] = []
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._poll, name="edgekit-thermals")
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        self._thread.join()
 
     def between(self, start: float, stop: float) -> tuple[list[float], list[float]]:
         """Megahertz and degrees Celsius."""
@@ -68,9 +58,8 @@ class Thermals:
         megahertz, celsius = (column[column > 0].tolist() for column in table.T)
         return megahertz, celsius
 
-    def _poll(self) -> None:
-        while not self._stop.wait(1):
-            clock = getattr(psutil, "cpu_freq", lambda: None)()
-            chips = psutil.sensors_temperatures().values() if hasattr(psutil, "sensors_temperatures") else []
-            hottest = max((reading.current for chip in chips for reading in chip), default=0)
-            self._readings.append((time.monotonic(), clock.current if clock else 0, hottest))
+    def read(self) -> None:
+        clock = getattr(psutil, "cpu_freq", lambda: None)()
+        chips = psutil.sensors_temperatures().values() if hasattr(psutil, "sensors_temperatures") else []
+        hottest = max((reading.current for chip in chips for reading in chip), default=0)
+        self._readings.append((time.monotonic(), clock.current if clock else 0, hottest))

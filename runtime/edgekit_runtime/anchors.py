@@ -27,9 +27,14 @@ class HeadSpec(msgspec.Struct, frozen=True):
         """The column at which a row's class logits begin."""
         return 5 if self.coding == "yolo" else 4
 
+    @property
+    def bounding_columns(self) -> slice:
+        """The logits whose largest bounds a row's scores: objectness, or without one, every class's."""
+        return slice(4, 5 if self.coding == "yolo" else None)
+
     def can_reach(self, rows: np.ndarray, confidence: float) -> np.ndarray:
         """Which rows could score above `confidence`, from their logits alone."""
-        return (rows[:, 4] if self.coding == "yolo" else rows[:, 4:].max(axis=1)) >= logit(confidence)
+        return rows[:, self.bounding_columns].max(axis=1) >= logit(confidence)
 
     def grids(self, width: int, height: int) -> list[tuple[int, int]]:
         """Rows and columns of each level."""

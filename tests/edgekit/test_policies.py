@@ -105,6 +105,14 @@ def test_refine_holds_trials_and_close_ends_its_worker(detector_with):
     assert not psutil.Process().children()
 
 
+def test_refine_holds_no_trial_on_nearly_good_pictures(detector_with):
+    clip = [(SCENES[0] * 0.85).astype(np.uint8)] * (FRAMES + 2)
+    with detector_with("refine") as detector:
+        results = list(detector.map(clip, in_step=True))
+    assert {found.route for found in results} == {"levels"}
+    assert not any("accepted" in found.trace for found in results)
+
+
 def test_a_dead_worker_leaves_detection_running(detector_with, caplog):
     with detector_with("refine") as detector, detector_with("routed") as routed:
         for image in foggy_clip(FRAMES + 1):

@@ -38,9 +38,7 @@ class Footage:
             stack.callback(self.__exit__)
             self.stored = self._read([name for source in sources for name in _with_videos_inside(source)], limit)
             if not self.live and len(self.stored) < FEWEST:
-                raise Error(
-                    f"the footage has {len(self.stored)} usable frames; give at least {FEWEST}, and 100 or more if you can"
-                )
+                raise Error(f"the footage has {len(self.stored)} usable frames; give at least {FEWEST}, or better 100")
             stack.pop_all()
 
     @property

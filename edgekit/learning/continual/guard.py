@@ -21,8 +21,8 @@ LEAST_MASS, MOST_AGREEMENT_LOST = 0.25, 0.1
 
 
 def drift_limit(network: Network) -> float:
-    """6.8% for four classes and 2.9% for eighty: the more classes compete, the more accuracy a given drift costs."""
-    return 0.1 * len(network.names) ** -0.28
+    """7.7% for four classes and 5.6% for eighty: the more classes compete, the more accuracy a given drift costs."""
+    return 0.09 * len(network.names) ** -0.11
 
 
 class Guard:

@@ -55,7 +55,7 @@ def rehearsal_loss(student: Network, source: Network, images: Tensor) -> Tensor:
     pairs = [(torch.cat(a, 1), torch.cat(b, 1)) for a, b in zip(new_maps, old_maps, strict=True)]
     features = sum((a - b).float().square().mean() / (b.float().square().mean() + 1e-6) for a, b in pairs)
 
-    gates = slice(4, 5) if head.coding == "yolo" else slice(4, None)
+    gates = head.bounding_columns
     presence = old[..., gates].sigmoid()
     scores = F.binary_cross_entropy_with_logits(new[..., gates], presence, reduction="sum")
     seen = presence.amax(dim=2) > FAINTEST

@@ -29,7 +29,7 @@ from .student import Student
 FAULTS = (faults.read_noise, faults.soft_focus, faults.compression, faults.haze, faults.night, faults.glare)
 BATCH, REHEARSED, SMALLEST_WINDOW = 8, 6, 192
 SMALLEST_SCALE, FAULT_SHARE, LEVELLED_SHARE = 0.45, 0.3, 0.25
-RATE_PER_SQUARED_LIMIT, REHEARSAL_WEIGHT = 0.34, 2
+RATE_PER_SQUARED_LIMIT, REHEARSAL_WEIGHT = 0.33, 3
 FLOOR, PRIOR_STRENGTH = 0.05, 0.6
 SHARPNESS, PIVOT = 1.6, 0.27  # sharpening raises scores above the pivot, and lowers those below it
 

@@ -1,6 +1,6 @@
 """A bundle's network in torch, taking its BN tensors in the runtime's layout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from edgekit_exporters.mixed_precision import bf16_where_native
 from edgekit_exporters.models import Network
 from edgekit_runtime.bn import MEAN
 from edgekit_runtime.bundle import Bundle
+from edgekit_runtime.graph_names import BN_FIELDS
 from edgekit_runtime.manifest import NETWORK_FILE
 from edgekit_runtime.policies.base import Policy, State
 from edgekit_runtime.stream import Stream
@@ -34,20 +35,29 @@ def bundled_network(bundle: Bundle) -> Network:
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
+class BoundLayers:
+    """BN layers whose tensors are views of one table's rows (γ, β, mean, variance), so that a gradient reaches it."""
+
+    def __init__(self, network: Network, names: Iterable[str]) -> None:
+        self._layers = [network.get_submodule(name) for name in names]
+        self._widths = [len(layer.get_buffer("running_mean")) for layer in self._layers]
+        for layer in self._layers:  # only plain attributes can be views
+            del layer.weight, layer.bias
+
+    def bind(self, rows: Iterable[Tensor]) -> None:
+        for field, row in zip(BN_FIELDS, rows, strict=False):
+            for layer, part in zip(self._layers, row.split(self._widths), strict=True):
+                setattr(layer, field, part)
+
+
 class Twin:
     def __init__(self, bundle: Bundle) -> None:
         self._network = bundled_network(bundle)
-        layers = self._network.bn_layers()
-        self._layers = [layers[layer.name] for layer in bundle.manifest.bn_layers]
-        for layer in self._layers:  # as plain attributes, they can be views of one tensor
-            del layer.weight, layer.bias
+        self._layers = BoundLayers(self._network, [layer.name for layer in bundle.manifest.bn_layers])
 
     def __call__(self, canvases: Sequence[np.ndarray], affines: Tensor, bn: np.ndarray) -> Prediction:
         """With γ and β from `affines` and frozen statistics from `bn`."""
-        widths = [layer.num_features for layer in self._layers]
-        rows = (row.split(widths) for row in (*affines, *torch.tensor(bn[MEAN:])))
-        for layer, *tensors in zip(self._layers, *rows, strict=True):
-            layer.weight, layer.bias, layer.running_mean, layer.running_var = tensors
+        self._layers.bind([*affines, *torch.tensor(bn[MEAN:])])
         with bf16_where_native(affines.device):
             features = self._network.features(self._network.normalise(torch.from_numpy(np.stack(canvases))))
             rows_out = self._network.rows(features)

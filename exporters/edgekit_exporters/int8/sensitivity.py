@@ -29,7 +29,7 @@ from .writer import TYPICAL_PIXEL, Int8Writer, Plan
 FRAMES = 32
 ERROR_BUDGET = 0.14  # RMS error of the scores, as a share of their RMS
 # Without a step for each channel, D0 loses accuracy that its scores alone do not show.
-TIGHTER_BUDGETS = {("onnxruntime", "retina"): 0.045}
+TIGHTER_BUDGETS = {("onnxruntime", "retina"): 0.035}
 # Rough nanoseconds saved, which only rank the shortcuts.
 _PER_MULTIPLY, _PER_STORED_VALUE, _PER_SILU = 0.007, 0.1, 0.15
 

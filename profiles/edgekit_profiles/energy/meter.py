@@ -1,12 +1,12 @@
 """Finds the sensors that can be read, and integrates them over time."""
 
-import threading
 import time
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from ..polling import Poller
 from . import battery, hwmon, jetson, rapl, raspberry_pi
 from .sensor import Sensor
 
@@ -26,25 +26,22 @@ def find_sensors(root: Path = Path("/")) -> tuple[list[Sensor], list[str]]:
     return sensors, problems
 
 
-class Meter:
+class Meter(Poller):
     """Reads a sensor in the background. It runs in the profiler's own process, away from the one being timed."""
 
     def __init__(self, sensor: Sensor) -> None:
+        super().__init__(sensor.period)
         self.sensor = sensor
         self.failure: str | None = None
         self._readings: list[tuple[float, float]] = []
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._poll, name="edgekit-meter")
 
     def __enter__(self) -> Self:
-        self._read()
-        self._thread.start()
-        return self
+        self.read()
+        return super().__enter__()
 
     def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        self._thread.join()
-        self._read()
+        super().__exit__()
+        self.read()
 
     def joules(self, start: float, stop: float) -> float | None:
         """Between two readings of `time.monotonic`; None if the sensor failed or stood still."""
@@ -56,11 +53,7 @@ class Meter:
         before, after = np.interp([start, stop], times, values)
         return float(after - before) if after > before else None
 
-    def _poll(self) -> None:
-        while not self._stop.wait(self.sensor.period) and not self.failure:
-            self._read()
-
-    def _read(self) -> None:
+    def read(self) -> None:
         try:
             self._readings.append((time.monotonic(), self.sensor.read()))
         except (OSError, ValueError) as error:

@@ -15,6 +15,12 @@ from .protocol import FRAMES, Shown, Task, Verdict, with_offsets
 
 LIGHT_CHANGE = 2.0  # the factor by which the levels' span may move before offsets are stale
 RECENT = 5
+NARROW_SPAN = 128
+
+
+def _clearly_off(decision: Decision) -> bool:
+    """On a nearly good picture there is little to gain, and mere boldness can win the trial."""
+    return decision.use_bank or bool(np.ptp(decision.levels) < NARROW_SPAN)
 
 
 class Refine(Policy):
@@ -36,7 +42,7 @@ class Refine(Policy):
         steering = self._routed.steer(letterbox)
         trace = steering.trace | self._take_verdict()
         self._notice_change(self._routed.router.decision)
-        if steering.route == "frozen":  # a good picture is left alone
+        if not _clearly_off(self._routed.router.decision):
             return Step(self.stream.run(letterbox.canvas), steering.route, trace)
         bn = self._exported if steering.bn is None else steering.bn
         self._offer(letterbox, bn)

@@ -12,7 +12,7 @@ from edgekit_runtime.agreement import matched_mass
 from edgekit_runtime.bundle import Bundle
 from edgekit_runtime.detections import Detections, Selection
 
-from ..twin import bundled_network
+from ..twin import BoundLayers, bundled_network
 from .protocol import FITTED_FRAMES, Shown, Task, with_offsets
 
 LEARNING_RATE, MATCHED_LAYERS = 0.01, 42
@@ -29,9 +29,7 @@ class Refiner:
         self._network = bundled_network(bundle)
         by_name, table = self._network.bn_layers(), bundle.manifest.bn_layers
         self._matched = [by_name[layer.name] for layer in table[1:MATCHED_LAYERS]]
-        self._early = [by_name[layer.name] for layer in table if layer.early]
-        for layer in self._early:  # as plain attributes, they can be views of one tensor
-            del layer.weight, layer.bias
+        self._early = BoundLayers(self._network, [layer.name for layer in table if layer.early])
 
     def improve(self, task: Task) -> tuple[np.ndarray, bool]:
         """The offsets to use from now on, and whether they are new."""
@@ -102,9 +100,6 @@ class Refiner:
         return canvas
 
     def _rows(self, canvas: np.ndarray, bn: np.ndarray, offsets: Tensor) -> Tensor:
-        widths = [layer.num_features for layer in self._early]
-        rows = (row.split(widths) for row in with_offsets(torch.tensor(bn), offsets, torch)[:2])
-        for layer, gamma, beta in zip(self._early, *rows, strict=True):
-            layer.weight, layer.bias = gamma, beta
+        self._early.bind(with_offsets(torch.tensor(bn), offsets, torch)[:2])
         with bf16_where_native(offsets.device):
             return self._network(torch.from_numpy(canvas[None]))[0]

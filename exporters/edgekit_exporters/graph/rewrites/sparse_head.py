@@ -12,8 +12,7 @@ from ..trace import as_array
 
 
 def add_gates(graph: Graph, network: Network) -> Graph:
-    # A `yolo` score is at most its objectness. A `retina` row has only class logits, read from the last map.
-    columns = slice(4, 5 if network.coding == "yolo" else None)
+    columns = network.head_spec.bounding_columns  # all read from a level's last map
     gates = []
     for level, maps in enumerate(graph.features):
         source = graph[maps[-1]]
