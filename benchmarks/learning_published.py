@@ -9,11 +9,15 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from common import BIFPN, show
+from common import BIFPN, DATA, YOLOV5N, show
+from edgekit.datasets import read_set
 from edgekit.evaluation.matching import match
+from edgekit.learning.continual.beliefs import Beliefs, look, snug_letterbox
 from edgekit.learning.continual.dreams import dream
+from edgekit.learning.continual.hard_labels import LOWEST, RECOVERY_IOU, Thresholds
 from edgekit.learning.continual.learner import Learner
 from edgekit.learning.continual.methods import METHODS, method_named
+from edgekit.learning.continual.published import FAINTEST
 from edgekit.learning.train import validate
 from edgekit_exporters.checkpoints import load_network
 from edgekit_exporters.models.folded import folded
@@ -68,7 +72,7 @@ def curves():
     show("At the start, after night and after fog", ["", *SETS], rows)
 
 
-def at_night(settings, scored):
+def at_night(settings, scored=1):
     """mAP50 at night and on clean images, then the last pseudo-labels' count and purity, and the mean threshold."""
     *_, (learner, network) = rounds(SOURCE, settings, "night", scored)
     seen = SETS["night"][1 - scored]
@@ -81,14 +85,32 @@ def at_night(settings, scored):
 def ablation():
     cases = {name: method_named("paper", without) for name, without in ABLATION.items()}
     cases["all, equation 5 read literally"] = replace(METHODS["paper"], literal_mean=True)
-    rows = [[name, *np.mean([at_night(one, scored) for scored in (0, 1)], axis=0)] for name, one in cases.items()]
-    show("Ablation", ["", "night", "clean", "labels", "purity, %", "threshold, %"], rows)
+    rows = [[name, *map(float, at_night(one))] for name, one in cases.items()]
+    show("Ablation, second half", ["", "night", "clean", "labels", "purity, %", "threshold, %"], rows)
+
+
+def readings():
+    """The thresholds that each reading of equation 5 gives, without any learning."""
+    rows = []
+    for name, network, labelled in (
+        ("signs at night", SOURCE, SETS["night"][0]),
+        ("YOLOv5n in fog", load_network(YOLOV5N), halves(read_set(DATA / "dawn_fog"))[0]),
+    ):
+        images = (read_image(sample.path) for sample in labelled.samples[:40])
+        seen = [look(network, snug_letterbox(network, image), FAINTEST).distinct(RECOVERY_IOU[1]) for image in images]
+        scores = Beliefs.joined(seen).scores
+        for literal in (False, True):
+            thresholds = Thresholds(len(network.names), 1, literal)
+            thresholds.update(scores)
+            values = thresholds.values()[np.unique(scores.argmax(axis=1))]
+            rows.append([name, literal, f"{(values > LOWEST).sum()} of {len(values)}", f"{values.max():.2f}"])
+    show("Equation 5", ["", "literal", "classes found that leave the floor", "highest"], rows)
 
 
 def sweep():
-    divergences = (0.1, 0.2, 0.4)
+    divergences = (0.1, 0.4)
     rows = [
-        [f"β = {beta}", *(at_night(replace(METHODS["paper"], beta=beta, max_divergence=d), 1)[0] for d in divergences)]
+        [f"β = {beta}", *(at_night(replace(METHODS["paper"], beta=beta, max_divergence=d))[0] for d in divergences)]
         for beta in (0.5, 1.0, 2.0)
     ]
     show("mAP50 at night, second half", ["", *(f"τ_js = {d}" for d in divergences)], rows)
@@ -96,7 +118,7 @@ def sweep():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["curves", "ablation", "sweep"])
+    parser.add_argument("parts", nargs="*", default=["curves", "ablation", "readings", "sweep"])
     parts, OLD_SCENES = parser.parse_args().parts, dream(SOURCE, 0)
     for part in parts:
-        {"curves": curves, "ablation": ablation, "sweep": sweep}[part]()
+        {"curves": curves, "ablation": ablation, "readings": readings, "sweep": sweep}[part]()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from edgekit_exporters.mixed_precision import bf16_where_native
-from edgekit_runtime.agreement import matched_mass
+from edgekit_runtime.agreement import agreement, matched_mass
 from edgekit_runtime.bundle import Bundle
 from edgekit_runtime.detections import Detections, Selection
 
@@ -36,14 +36,16 @@ class Refiner:
         fitted, judges = task.frames[:FITTED_FRAMES], task.frames[FITTED_FRAMES:]
         offsets, scores = task.offsets, self.scores(judges, task.offsets)
         # What was accepted earlier must keep earning its place, or errors would add up.
-        if offsets.any() and (plain := self.scores(judges, np.zeros_like(offsets))).mean() > scores.mean():
-            offsets, scores = np.zeros_like(offsets), plain
+        if offsets.any():
+            plain = self.scores(judges, np.zeros_like(offsets))
+            if (plain.mean(axis=1) > scores.mean(axis=1)).any():
+                offsets, scores = np.zeros_like(offsets), plain
         candidate = self.propose(fitted, offsets)
         if not np.isfinite(candidate).all():
             return offsets, False
-        gains = self.scores(judges, candidate) - scores
-        needed = max(MIN_GAIN * max(scores.mean(), 0.3), MIN_SIGMAS * gains.std(ddof=1) / np.sqrt(len(gains)))
-        return (candidate, True) if gains.mean() > needed else (offsets, False)
+        gains, steadiness = self.scores(judges, candidate) - scores
+        needed = max(MIN_GAIN * max(scores[0].mean(), 0.3), MIN_SIGMAS * gains.std(ddof=1) / np.sqrt(len(gains)))
+        return (candidate, True) if gains.mean() > needed and steadiness.mean() > 0 else (offsets, False)
 
     @torch.enable_grad()
     def propose(self, frames: Sequence[Shown], offsets: np.ndarray) -> np.ndarray:
@@ -60,8 +62,10 @@ class Refiner:
         return candidate.detach().numpy()
 
     def scores(self, frames: Sequence[Shown], offsets: np.ndarray) -> np.ndarray:
-        """For each frame, the confidence in boxes that it shares with its mirror image."""
-        return np.array([matched_mass(*(self.detect(f, offsets, mirror) for mirror in (False, True))) for f in frames])
+        """For each frame, the confidence in boxes that it shares with its mirror image, and below that the two's
+        agreement, which raising every score does not improve."""
+        pairs = [[self.detect(frame, offsets, mirror) for mirror in (False, True)] for frame in frames]
+        return np.array([[measure(*pair) for pair in pairs] for measure in (matched_mass, agreement)])
 
     @torch.no_grad()
     def detect(self, frame: Shown, offsets: np.ndarray, mirror: bool = False) -> Detections:
