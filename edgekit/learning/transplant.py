@@ -10,7 +10,7 @@ from edgekit_runtime.boxes import area, intersection
 from .augment import Scene, recolour
 
 SMALLEST_SIDE, LARGEST_SHARE = 9, 0.2  # in pixels, and of the picture's side
-DECOY_SHARE = 0.4
+DECOY_SHARE, WIDEST_MARGIN = 0.4, 0.5
 
 
 def transplant(scene: Scene, donors: Iterable[tuple[Scene, int]], flip: bool, random: np.random.Generator) -> Scene:
@@ -18,9 +18,10 @@ def transplant(scene: Scene, donors: Iterable[tuple[Scene, int]], flip: bool, ra
     for donor, index in donors:
         box = donor.xyxy[index]
         if random.random() < DECOY_SHARE:  # patches without an object, so that a seam is no clue to one
-            decoy = _anywhere(box[2:] - box[:2], donor, random)
+            margin = WIDEST_MARGIN * np.sqrt(area(box)) + 1  # which must hold no part of an object either
+            decoy = _anywhere(box[2:] - box[:2] + 2 * margin, donor, random)
             if decoy is not None:
-                _blend(scene, donor.image, decoy, flip, random)
+                _blend(scene, donor.image, decoy + margin * np.array([1, 1, -1, -1]), flip, random)
         placed = _blend(scene, donor.image, box, flip, random)
         if placed is not None:
             scene = Scene(
@@ -48,7 +49,7 @@ def _blend(
         return None
     largest = max(min(1.3 * side, LARGEST_SHARE * max(scene.image.shape)), SMALLEST_SIDE)
     scale = np.exp(random.uniform(np.log(SMALLEST_SIDE), np.log(largest))) / side * random.uniform([0.7, 0.9], 1.15)
-    margin = side * random.uniform(0.1, 0.5)
+    margin = side * random.uniform(0.1, WIDEST_MARGIN)
     outer = np.rint(box + margin * np.array([-1, -1, 1, 1])).clip(0, source.shape[1::-1] * 2).astype(int)
     size = np.maximum(np.rint((outer[2:] - outer[:2]) * scale), 2).astype(int)
     place = _anywhere(size, scene, random)
