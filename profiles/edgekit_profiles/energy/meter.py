@@ -54,6 +54,8 @@ class Meter(Poller):
         return float(after - before) if after > before else None
 
     def read(self) -> None:
+        if self.failure:
+            return
         try:
             self._readings.append((time.monotonic(), self.sensor.read()))
         except (OSError, ValueError) as error:
