@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgekit_runtime.boxes import area
+from edgekit_runtime.boxes import area, mirrored
 from edgekit_runtime.letterbox import InputSpec
 
 LARGEST = 1.4
@@ -60,7 +60,7 @@ def _paste(
     size = np.maximum(np.rint(original * scale * random.uniform(0.93, 1.07, 2)), 1).astype(int)
     image, xyxy = cv2.resize(scene.image, size.tolist()), scene.xyxy * np.tile(size / original, 2)
     if mirror:
-        image, xyxy = image[:, ::-1], xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [size[0], 0, size[0], 0]
+        image, xyxy = image[:, ::-1], mirrored(xyxy, size[0])
     low, high = np.minimum(room - size, 0), np.maximum(room - size, 0)
     offset = random.uniform(low, high)
     if len(xyxy) and random.random() < 0.7:  # a blind crop would mostly show background

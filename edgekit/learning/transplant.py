@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from edgekit_runtime.boxes import area, intersection
+from edgekit_runtime.boxes import area, intersection, mirrored
 
 from .augment import Scene, recolour
 
@@ -58,7 +58,7 @@ def _blend(
     patch = cv2.resize(source[outer[1] : outer[3], outer[0] : outer[2]], size.tolist(), interpolation=cv2.INTER_AREA)
     inner = (box - np.tile(outer[:2], 2)) * np.tile(size / (outer[2:] - outer[:2]), 2)
     if flip and random.random() < 0.5:
-        patch, inner = cv2.flip(patch, 1), inner[[2, 1, 0, 3]] * [-1, 1, -1, 1] + [size[0], 0, size[0], 0]
+        patch, inner = cv2.flip(patch, 1), mirrored(inner, size[0])
     across, down = (
         np.interp(np.arange(length) + 0.5, [0, start, end, length], [0, 1, 1, 0])
         for length, start, end in zip(size, inner[:2], inner[2:], strict=True)

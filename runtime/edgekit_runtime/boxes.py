@@ -22,6 +22,13 @@ def iou(a: Any, b: Any, xp: ModuleType = np) -> Any:
     return shared / (area(a) + area(b) - shared + 1e-9)
 
 
+def mirrored(xyxy: np.ndarray, width: float) -> np.ndarray:
+    """The boxes in the mirror image of a picture that is `width` wide."""
+    result = xyxy.copy()
+    result[..., [0, 2]] = width - xyxy[..., [2, 0]]
+    return result
+
+
 def suppress(xyxy: np.ndarray, score: np.ndarray, class_id: np.ndarray, overlap: float, limit: int) -> np.ndarray:
     """Indices of the best `limit` boxes that no better box of their class overlaps, best first."""
     order = np.argsort(-score, kind="stable")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgekit_exporters.models import Network
-from edgekit_runtime.boxes import area, iou
+from edgekit_runtime.boxes import area, iou, mirrored
 from edgekit_runtime.routing.router import Router
 
 from .beliefs import Beliefs, look, snug_letterbox
@@ -26,9 +26,7 @@ def label(network: Network, image: np.ndarray, views: Sequence[View]) -> Beliefs
     for zoom, mirror in views:
         letterbox = snug_letterbox(network, cv2.flip(image, 1) if mirror else image, zoom)
         xyxy, scores = look(network, letterbox, FAINTEST)
-        if mirror:
-            xyxy[:, [0, 2]] = image.shape[1] - xyxy[:, [2, 0]]
-        seen.append(Beliefs(xyxy, scores))
+        seen.append(Beliefs(mirrored(xyxy, image.shape[1]) if mirror else xyxy, scores))
         scales.append(letterbox.placement.width / image.shape[1])
     return fuse(seen, np.array(scales))
 

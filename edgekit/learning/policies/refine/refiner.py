@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from edgekit_exporters.mixed_precision import bf16_where_native
 from edgekit_runtime.agreement import agreement, matched_mass
+from edgekit_runtime.boxes import mirrored
 from edgekit_runtime.bundle import Bundle
 from edgekit_runtime.detections import Detections, Selection
 
@@ -74,7 +75,7 @@ class Refiner:
         rows = self._rows(canvas, frame.bn, torch.from_numpy(offsets))
         found = self._network.select(rows, _SELECTION, frame.placement._replace(left=0, top=0), canvas.shape[1::-1])
         if mirror:
-            found.xyxy[:, [0, 2]] = frame.placement.frame_width - found.xyxy[:, [2, 0]]
+            found.xyxy[:] = mirrored(found.xyxy, frame.placement.frame_width)
         return found
 
     def _mismatch(self, frame: Shown, offsets: Tensor) -> Tensor:
