@@ -10,6 +10,8 @@ from edgekit_exporters.checkpoints.pickles import read_pickle
 from edgekit_runtime.atomic import write_file
 from edgekit_runtime.errors import Error
 
+from .cluster import Cluster
+
 FORMAT = 1
 
 
@@ -19,9 +21,10 @@ def resume_path(output: Path) -> Path:
     return output.with_suffix(".resume")
 
 
-def refuse_finished(output: Path) -> None:
+def refuse_finished(output: Path, cluster: Cluster | None = None) -> None:
     """Only the run that is writing a model may replace it."""
-    if not resume_path(output).exists() and output.exists():
+    finished = not resume_path(output).exists() and output.exists()
+    if cluster.from_leader(finished) if cluster else finished:
         raise Error(f"{output} already exists; delete it or choose another name")
 
 

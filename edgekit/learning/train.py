@@ -53,9 +53,9 @@ def train(
     architecture: str, data: Path, output: Path, recipe: Recipe, validation: Path | None = None
 ) -> list[dict[str, float]]:
     """Train, keeping the best checkpoint at `output`, and return one row of figures for each epoch."""
-    refuse_finished(output)
-    training, held_out = _split(data, validation)
     with joined_cluster() as cluster, torch.random.fork_rng(devices=[]):
+        refuse_finished(output, cluster)
+        training, held_out = _split(data, validation)
         settings = asdict(recipe) | {"architecture": architecture, "set": _fingerprint(training)}
         resume = ResumeFile(output, settings | {"process count": cluster.size})
         torch.manual_seed(recipe.seed)
