@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from onnx.reference import ReferenceEvaluator
 
+from edgekit_exporters.graph.builder import Builder
 from edgekit_exporters.int8.grids import Grid, quantise_weight
-from edgekit_exporters.int8.quick_silu import fit_affines, quick_silu
+from edgekit_exporters.int8.quick_silu import CURVES
+from edgekit_exporters.int8.sensitivity import Shortcut, within_budget
+from edgekit_exporters.int8.writer import Plan
 from helpers import python
 
 
@@ -28,11 +32,35 @@ def test_a_grid_covers_its_range(seed, per_channel):
     assert (-(int(zero) + 1) * step <= low).all() and ((256 - int(zero)) * step >= high).all()
 
 
+@pytest.mark.parametrize(("name", "error"), [("fine", 0.06), ("medium", 0.09), ("rough", 0.1), ("bare", 0.12)])
 @given(st.floats(-4, 4), st.floats(0.1, 4))
-def test_quick_silu_is_close_where_a_channel_lives(mean, deviation):
+def test_a_stand_in_for_silu_is_close_where_a_channel_lives(name, error, mean, deviation):
     x = np.random.default_rng(0).normal(mean, deviation, 500)
-    affines = fit_affines(np.array([[0], [0], [mean], [deviation]]))
-    assert np.sqrt(np.mean((quick_silu(x, affines).ravel() - x / (1 + np.exp(-x))) ** 2)) < 0.06
+    affines = CURVES[name].fit(np.array([[0], [0], [mean], [deviation]]))
+    assert np.sqrt(np.mean((CURVES[name](x, affines).ravel() - x / (1 + np.exp(-x))) ** 2)) < error
+
+
+@pytest.mark.parametrize("curve", CURVES.values(), ids=CURVES)
+def test_a_stand_in_is_written_as_it_was_judged(curve):
+    x = np.linspace(-9, 9, 80, dtype=np.float32).reshape(1, 2, 1, 40)
+    builder, affines = Builder(), curve.fit(np.array([[0, 0], [0, 0], [-2, 1], [0.5, 3]]))
+    builder.output(curve.write(builder, builder.input("x", x.shape), affines), "y", x.shape)
+    np.testing.assert_allclose(ReferenceEvaluator(builder.model()).run(None, {"x": x})[0], curve(x, affines), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("budget", "plan"),
+    [
+        (0, Plan(("a",), ("a", "b"))),
+        (3.5, Plan((), ("b",), {"a": "fine"})),
+        (7, Plan((), ("b",), {"a": "bare"})),
+        (99, Plan((), (), {"a": "bare", "b": "fine"})),
+    ],
+)
+def test_a_larger_error_budget_buys_rougher_shortcuts(budget, plan):
+    offers = [("a", None, 9, 2), ("a", "fine", 2, 1), ("a", "bare", 3, 5), ("b", "fine", 2, 50)]
+    shortcuts = [Shortcut((layer,), curve, saving, [], damage) for layer, curve, saving, damage in offers]
+    assert within_budget(shortcuts, budget) == plan
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the cap is for x86")

@@ -7,7 +7,7 @@ from edgekit_runtime.graph_names import IMAGE
 
 from ..graph import ops
 from .layout import moves_bytes
-from .quick_silu import fit_affines, write_quick_silu
+from .quick_silu import CURVES
 from .writer import Int8Writer
 
 
@@ -39,5 +39,6 @@ class OpenVinoWriter(Int8Writer):
     def silu(self, op: ops.Op, x: str) -> str:
         if op.layer in self.plan.exact_silus or not isinstance(op, ops.Conv):
             return super().silu(op, x)
-        affines = fit_affines(self.statistics[ops.before_activation(op.layer)])
-        return write_quick_silu(self, x, np.tile(affines, (1, len(op.bn), 1, 1)))
+        curve = CURVES[self.plan.silu_curves.get(op.layer, "fine")]
+        affines = curve.fit(self.statistics[ops.before_activation(op.layer)])
+        return curve.write(self, x, np.tile(affines, (1, len(op.bn), 1, 1)))

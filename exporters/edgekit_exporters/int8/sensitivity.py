@@ -23,7 +23,7 @@ from ..graph.trace import Stepwise
 from ..models import Network
 from .grids import Grid
 from .layout import linear_grid, moves_bytes, shared_grid_groups
-from .quick_silu import fit_affines, quick_silu
+from .quick_silu import CURVES, Curve
 from .writer import TYPICAL_PIXEL, Int8Writer, Plan
 
 FRAMES = 32
@@ -31,17 +31,23 @@ ERROR_BUDGET = 0.14  # RMS error of the scores, as a share of their RMS
 # Without a step for each channel, D0 loses accuracy that its scores alone do not show.
 TIGHTER_BUDGETS = {("onnxruntime", "retina"): 0.035}
 # Rough nanoseconds saved, which only rank the shortcuts.
-_PER_MULTIPLY, _PER_STORED_VALUE, _PER_SILU = 0.007, 0.1, 0.15
+_PER_MULTIPLY, _PER_STORED_VALUE = 0.007, 0.1
 
 Values = dict[str, Tensor]
 
 
 @dataclass
 class Shortcut:
-    exact: Plan  # what to keep exact in order not to take it
+    layers: tuple[str, ...]
+    curve: str | None  # a stand-in for the layer's SiLU; without one, the layers' arithmetic in integers
     saving: float
     errors: list[tuple[str, Callable[[Values], Tensor]]]  # tensors that it changes, and by how much
     damage: float = 0.0
+
+    @property
+    def place(self) -> tuple[tuple[str, ...], bool]:
+        """Shortcuts in one place are alternatives."""
+        return self.layers, bool(self.curve)
 
 
 def plan_precision(
@@ -63,21 +69,28 @@ def plan_precision(
                     sum((gradients[name] * error(values)).sum().item() for name, error in shortcut.errors) ** 2
                 )
     return {
-        engine: _within_budget(found, TIGHTER_BUDGETS.get((engine, network.coding), ERROR_BUDGET) ** 2 * signal)
+        engine: within_budget(found, TIGHTER_BUDGETS.get((engine, network.coding), ERROR_BUDGET) ** 2 * signal)
         for engine, found in shortcuts.items()
     }
 
 
-def _within_budget(shortcuts: list[Shortcut], budget: float) -> Plan:
-    refused = []
-    for shortcut in sorted(shortcuts, key=lambda one: one.damage / one.saving):
-        if shortcut.damage <= budget:
-            budget -= shortcut.damage
-        else:
-            refused.append(shortcut.exact)
+def within_budget(shortcuts: list[Shortcut], budget: float) -> Plan:
+    """Take the steps that save most for their damage. A step may be from one stand-in for a SiLU to a rougher one."""
+    taken: dict[tuple, Shortcut] = {}
+
+    def step(to: Shortcut) -> tuple[float, float]:
+        now = taken.get(to.place)
+        return (to.damage - now.damage, to.saving - now.saving) if now else (to.damage, to.saving)
+
+    while possible := [one for one in shortcuts if step(one)[0] <= budget and step(one)[1] > 0]:
+        best = min(possible, key=lambda one: step(one)[0] / step(one)[1])
+        budget -= step(best)[0]
+        taken[best.place] = best
+    refused = {one.place for one in shortcuts} - taken.keys()
     return Plan(
-        tuple(sorted(name for plan in refused for name in plan.float_convs)),
-        tuple(sorted(name for plan in refused for name in plan.exact_silus)),
+        tuple(sorted(name for layers, is_silu in refused if not is_silu for name in layers)),
+        tuple(sorted(layers[0] for layers, is_silu in refused if is_silu)),
+        {one.layers[0]: one.curve for one in taken.values() if one.curve},
     )
 
 
@@ -87,9 +100,10 @@ def _shortcuts(graph: ops.Graph, writer: Int8Writer, network: Network) -> Iterat
     for op in writer.convs.values():
         readers[groups[op.inputs[0]]].append(op)
         if op.activate and not writer.byte_outputs:
-            affines = torch.from_numpy(fit_affines(writer.statistics[ops.before_activation(op.name)]))
-            error = partial(_silu_error, op.name, affines)
-            yield Shortcut(Plan(exact_silus=(op.name,)), _PER_SILU * prod(op.shape), [(op.name, error)])
+            for name, curve in CURVES.items():
+                affines = torch.from_numpy(curve.fit(writer.statistics[ops.before_activation(op.name)]))
+                error = partial(_silu_error, op.name, curve, affines)
+                yield Shortcut((op.name,), name, curve.saving * prod(op.shape), [(op.name, error)])
     for group, convs in readers.items():
         sources = [op for op in graph.ops[1:] if op.name in group and not moves_bytes(op)]
         errors = [(op.name, partial(_grid_error, op.name, writer.grids[op.name])) for op in sources]
@@ -98,7 +112,7 @@ def _shortcuts(graph: ops.Graph, writer: Int8Writer, network: Network) -> Iterat
                 errors += _conv_errors(op, writer, network, groups[op.name] in readers)
         saving = sum(_PER_MULTIPLY * op.weight.size * prod(op.shape[1:]) for op in convs)
         saving += sum(_PER_STORED_VALUE * prod(op.shape) for op in sources)
-        yield Shortcut(Plan(float_convs=tuple(op.name for op in convs)), saving, list(errors))
+        yield Shortcut(tuple(op.name for op in convs), None, saving, list(errors))
 
 
 def _conv_errors(
@@ -133,5 +147,5 @@ def _weight_error(op: ops.Conv, weight: Tensor, bias: Tensor, values: Values) ->
     return F.conv2d(F.pad(values[op.inputs[0]], (left, right, top, bottom)), weight, bias, op.strides, groups=op.groups)
 
 
-def _silu_error(name: str, affines: Tensor, values: Values) -> Tensor:
-    return quick_silu(values[ops.before_activation(name)], affines) - values[name]
+def _silu_error(name: str, curve: Curve, affines: Tensor, values: Values) -> Tensor:
+    return curve(values[ops.before_activation(name)], affines) - values[name]

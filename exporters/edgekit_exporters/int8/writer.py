@@ -16,10 +16,11 @@ TYPICAL_PIXEL = 114
 
 
 class Plan(msgspec.Struct, frozen=True):
-    """The layers that give up speed for accuracy."""
+    """The layers that give up speed for accuracy, and the stand-in for SiLU in the others."""
 
     float_convs: tuple[str, ...] = ()
     exact_silus: tuple[str, ...] = ()
+    silu_curves: dict[str, str] = {}
 
 
 class Int8Writer(Writer):
