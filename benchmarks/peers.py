@@ -16,7 +16,7 @@ import edgekit_runtime  # noqa: F401  (telemetry off)
 from common import CACHE, DATA, YOLOV5N
 from edgekit_exporters.checkpoints import load_network
 from edgekit_exporters.models import blocks
-from edgekit_runtime.detections import Selection
+from edgekit_runtime.detections import NOTHING, Selection
 from edgekit_runtime.frames import to_bgr
 from edgekit_runtime.images import list_files
 from edgekit_runtime.letterbox import Letterbox
@@ -81,6 +81,8 @@ class Baseline:
         boxes, odds = (output[0] for output in self._run(self._input(frame)))
         if self._network.coding == "yolo":
             rows = np.flatnonzero(odds[:, 0] > self.selection.confidence)
+            if not len(rows):
+                return NOTHING
             return self.selection.apply(boxes[rows], odds[rows, 1:] * odds[rows, :1], self._letterbox.placement)
         return self.selection.apply(boxes, odds, self._letterbox.placement)
 

@@ -27,6 +27,9 @@ class Detections:
         return Detections(self.xyxy[index], self.confidence[index], self.class_id[index], self.route, self.trace)
 
 
+NOTHING = Detections(np.empty((0, 4), np.float32), np.empty(0, np.float32), np.empty(0, np.intp))
+
+
 @dataclass(frozen=True)
 class Selection:
     """Which scored boxes are reported."""
@@ -45,6 +48,8 @@ class Selection:
     def apply(self, xyxy: np.ndarray, scores: np.ndarray, placement: Placement) -> Detections:
         """From boxes in input pixels, with a score for each class, to a frame's detections."""
         row, class_id = np.divmod(np.flatnonzero(scores > self.confidence), scores.shape[1])
+        if not len(row):
+            return NOTHING
         xyxy, score = xyxy[row], scores[row, class_id]
         kept = suppress(xyxy, score, class_id, self.iou, self.max_detections)
         boxes = placement.to_frame(xyxy[kept])

@@ -43,6 +43,7 @@ class SparseHead:
         self._biases = [tensors[f"bias_{level}"] for level in levels]
         self.anchors_per_cell = len(self.spec.anchors[0])
         self._columns = self.spec.first_class + len(manifest.names)
+        self._nothing = Candidates(np.empty((0, self._columns), np.float32), np.empty(0, np.intp))
         parts = range(1 if self.spec.coding == "yolo" else 2)
         self.feature_names = [[graph_names.features(level, part) for part in parts] for level in levels]
 
@@ -51,7 +52,9 @@ class SparseHead:
 
     def candidates(self, outputs: Outputs, confidence: float) -> Candidates:
         """Every anchor that can score above `confidence`."""
-        cells = np.flatnonzero(outputs.tensors[graph_names.GATE] > logit(confidence) - GATE_MARGIN)
+        cells = (outputs.tensors[graph_names.GATE][0] > logit(confidence) - GATE_MARGIN).nonzero()[0]
+        if not len(cells):
+            return self._nothing
         rows, anchors = self.at_cells(outputs, cells)
         passed = self.spec.can_reach(rows, confidence)
         return Candidates(rows[passed], anchors[passed])

@@ -5,11 +5,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from dataclasses import replace
 
 import numpy as np
 
-from .detections import Detections
+from .detections import NOTHING, Detections
 from .head import Outputs
 from .letterbox import Letterbox, Placement
 from .policies.base import FeedForwardPolicy, Steering, Step
@@ -19,7 +18,9 @@ from .stream import Stream
 def finish(stream: Stream, step: Step, placement: Placement) -> Detections:
     head, result = stream.model.head, step.result
     candidates = head.candidates(result, stream.selection.confidence) if isinstance(result, Outputs) else result
-    return replace(stream.selection.apply(*head.decode(candidates), placement), route=step.route, trace=step.trace)
+    # After the network has emptied the caches, decoding even no boxes takes a twentieth of an int8 frame's time.
+    found = stream.selection.apply(*head.decode(candidates), placement) if len(candidates.rows) else NOTHING
+    return Detections(found.xyxy, found.confidence, found.class_id, step.route, step.trace)
 
 
 def in_parallel(
