@@ -7,7 +7,7 @@ import msgspec
 from .anchors import HeadSpec
 from .letterbox import InputSpec
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 BN_FILE, HEAD_FILE, BANK_FILE = "bn.safetensors", "head.safetensors", "bank.safetensors"
 NETWORK_FILE = "network.safetensors"

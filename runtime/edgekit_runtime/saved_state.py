@@ -12,7 +12,7 @@ from .errors import Error, file_errors
 from .formats import decode_versioned
 from .policies.base import State
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "edgekit"
 
 
@@ -43,6 +43,8 @@ def load_state(path: Path, bundle: str, policy: str) -> State:
         raise Error(f"{path} was saved by the policy {header.policy}, not {policy}")
     if header.checksum != _checksum(state):
         raise Error(f"{path} was altered or damaged after it was saved")
+    if header.format == 1 and policy in ("Levels", "Routed", "Refine"):
+        state["remedy"] = state.pop("scale_index")
     return {name: array.copy() for name, array in state.items()}
 
 

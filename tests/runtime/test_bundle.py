@@ -46,7 +46,7 @@ def test_altered_and_missing_files(copy, engine, name):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda fields: fields.update(format=2), "upgrade edgekit"),
+        (lambda fields: fields.update(format=99), "upgrade edgekit"),
         (lambda fields: fields["files"].update({"../outside": "0"}), "files"),
         (lambda fields: fields["graphs"][0].update(files=["/outside"]), "graphs"),
         (lambda fields: fields["head"]["strides"].reverse(), "altered"),

@@ -53,6 +53,15 @@ def test_a_change_is_followed_within_five_frames(bundle, engine):
     assert tunnel[4] == pytest.approx(51, abs=5)
 
 
+def test_a_steady_scene_is_seldom_measured_but_a_slight_change_is_noticed(frame):
+    router, picture = Router(None), hazy(frame)
+    assert len({id(decision) for decision in [router.decide(picture) for _ in range(50)]}) <= 3
+    before = router.decision.levels
+    brighter = [router.decide(picture + 2).levels for _ in range(50)]
+    assert (brighter[4] > before).all()
+    np.testing.assert_allclose(brighter[-1], before + 2, atol=0.3)
+
+
 def test_routes_do_not_flicker_at_a_threshold(frame):
     router, random = Router(None), np.random.default_rng(0)
     stretched = cv2.normalize(frame, None, 0, 255, cv2.NORM_MINMAX)

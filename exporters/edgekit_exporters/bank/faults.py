@@ -113,15 +113,18 @@ def dirty_lens(image: np.ndarray, strength: float, random: Generator) -> np.ndar
 FAULTS: tuple[Fault, ...] = (
     *(read_noise, photon_noise, dead_pixels, soft_focus, out_of_focus, shake, compression, low_resolution),
     *(shimmer, haze, night, overexposure, glare, precipitation, dirty_lens),
+    precipitation,  # twice, since it ranges from drizzle to snowflakes
 )
+CLEANED_FAULTS = {"median": dead_pixels, "minimum": precipitation}
 
 
-def degrade(picture: np.ndarray, random: Generator) -> np.ndarray:
+def degrade(picture: np.ndarray, random: Generator, main: Fault | None = None) -> np.ndarray:
     """One fault, sometimes two, at the network's resolution or at a camera's other one."""
     scale = 1 if random.random() < 0.6 else random.uniform(0.7, 1.6)
     image = cv2.resize(picture, None, fx=scale, fy=scale).astype(np.float32)
-    for index, strongest in zip(random.choice(len(FAULTS), 1 + (random.random() < 0.25)), (1, 0.4), strict=False):
-        image = FAULTS[index](image, random.uniform(0, strongest), random).astype(np.float32, copy=False)
+    first, second = (FAULTS[index] for index in random.choice(len(FAULTS), 2))
+    for fault, strongest in [(main or first, 1), (second, 0.4)][: 1 + (random.random() < 0.25)]:
+        image = fault(image, random.uniform(0, strongest), random).astype(np.float32, copy=False)
     return cv2.resize(_bytes(image), picture.shape[1::-1])
 
 

@@ -1,11 +1,11 @@
-"""Learns from the cues where the bank helps, and at which scale, so that it is left off elsewhere.
+"""Learns from the cues where the bank helps, and with which remedy, so that it is left off elsewhere.
 
 Whole pictures are used, and judged by their boxes: whether shrinking loses objects depends on how large they are.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, cycle, islice
 
 import msgspec
 import numpy as np
@@ -21,28 +21,33 @@ from edgekit_runtime.routing.decision import Decision
 
 from .descent import Tensors, fresh_network, minimise
 from .faults import degrade
-from .lookalikes import lookalike
+from .lookalikes import hazy_lookalike, lookalike
 from .steerable import Steerable
 from .views import read
 
 CLEAN_SHARE = 0.1
-STEPS, JITTER, DECAY = 500, 0.3, 0.55
+STEPS, JITTER, DECAY = 500, 0.4, 0.55
+WORST_GAIN = -0.15  # how badly a wrong remedy fails says nothing about where the right one begins
 # The reference boxes come from full scale, so a shrunk picture loses more agreement than it loses accuracy.
-SCALE_HANDICAP = torch.tensor([0, 0.04, 0.06])
-# On ordinary scenes the gate must expect no benefit, and a loss from shrinking.
-ORDINARY_CEILING, HARM_WEIGHT = torch.tensor([0, -0.05, -0.1]), 4
+SCALE_HANDICAP = torch.tensor([-0.01, 0.06, 0.09, 0.05, 0.05])
+# On ordinary scenes the gate must expect no benefit, and a loss from shrinking. In haze only the second holds.
+ORDINARY_CEILING = torch.tensor([0, -0.05, -0.1, -0.05, -0.05])
+HAZY_CEILING = torch.tensor([1, -0.05, -0.1, -0.05, -0.05])
+HARM_WEIGHT = 10
 _SELECTION = Selection(confidence=0.05, max_detections=50)
 
 
 def fit_gate(student: Steerable, tensors: Tensors, pictures: Sequence[np.ndarray], trials: int) -> Tensors:
     cues, gains = _try_routes(student, {name: t.numpy() for name, t in tensors.items()}, pictures, trials)
     generator = torch.Generator().manual_seed(0)
-    gate = fresh_network("gate", len(bank.SCALES), generator)
+    gate = fresh_network("gate", len(bank.REMEDIES), generator)
     gate["gate.weight"].zero_()  # without evidence, no benefit
 
     random = np.random.default_rng(2)
-    alike = (lookalike(pictures[index % len(pictures)], random) for index in range(trials // 3))
-    ordinary = torch.from_numpy(np.stack([read(picture).cues for picture in chain(pictures, alike)]))
+    sources = list(islice(cycle(pictures), trials // 3 + 1))
+    ordinary = _cues(chain(pictures, (lookalike(picture, random) for picture in sources)))
+    hazy = _cues(hazy_lookalike(picture, random) for picture in sources)
+    wanted = gains.clamp(min=WORST_GAIN) + SCALE_HANDICAP
 
     def predicted(seen: torch.Tensor) -> torch.Tensor:
         jitter = JITTER * tensors["cue_scale"] * torch.randn(seen.shape, generator=generator)
@@ -51,18 +56,23 @@ def fit_gate(student: Steerable, tensors: Tensors, pictures: Sequence[np.ndarray
     def loss() -> torch.Tensor:
         # One picture's gain is mostly chance; jitter and decay make the gate average over its like.
         decay = sum(gate[name].square().sum() for name in ("gate.hidden_weight", "gate.weight"))
-        harm = (predicted(ordinary) - ORDINARY_CEILING).relu().square().mean()
-        return F.mse_loss(predicted(cues), gains + SCALE_HANDICAP) + HARM_WEIGHT * harm + DECAY / trials * decay
+        limits = (ordinary, ORDINARY_CEILING), (hazy, HAZY_CEILING)
+        harm = sum((predicted(seen) - ceiling).relu().square().mean() for seen, ceiling in limits)
+        return F.mse_loss(predicted(cues), wanted) + HARM_WEIGHT * harm + DECAY / trials * decay
 
     minimise(loss, gate, dict.fromkeys(gate, 1e-2), range(STEPS), STEPS)
     return gate
+
+
+def _cues(pictures: Iterable[np.ndarray]) -> torch.Tensor:
+    return torch.from_numpy(np.stack([read(picture).cues for picture in pictures]))
 
 
 @torch.no_grad()
 def _try_routes(
     student: Steerable, tensors: Mapping[str, np.ndarray], pictures: Sequence[np.ndarray], trials: int
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each trial's cues, and what each scale gained over levels alone in agreement with the clean picture."""
+    """Each trial's cues, and what each remedy gained over levels alone in agreement with the clean picture."""
     random, seen, gains = np.random.default_rng(1), [], []
     references = [_detect(student, one, Decision(), tensors) for one in track(pictures[:trials], "reading clean boxes")]
     telling = [index for index, found in enumerate(references) if found.confidence.max(initial=0) > 0.3] or [0]
@@ -70,7 +80,7 @@ def _try_routes(
         index = telling[trial % len(telling)]
         picture = pictures[index] if random.random() < CLEAN_SHARE else degrade(pictures[index], random)
         cues, decision = read(picture)
-        routes = [replace(decision, scale_index=i, weights=w) for i, w in enumerate(bank.blend_weights(tensors, cues))]
+        routes = [replace(decision, remedy=i, weights=w) for i, w in enumerate(bank.blend_weights(tensors, cues))]
         levelled, *corrected = (
             agreement(_detect(student, picture, route, tensors), references[index])
             for route in (replace(decision, use_bank=False), *routes)

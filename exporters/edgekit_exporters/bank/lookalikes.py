@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from .faults import compression
+from .faults import compression, haze
 
 
 def lookalike(picture: np.ndarray, random: Generator) -> np.ndarray:
@@ -28,3 +28,11 @@ def lookalike(picture: np.ndarray, random: Generator) -> np.ndarray:
         recorded = compression(cv2.resize(made, None, fx=scale, fy=scale), random.uniform(-0.4, 0.1), random)
         made = cv2.resize(recorded, picture.shape[1::-1]).astype(np.uint8)
     return made
+
+
+def hazy_lookalike(picture: np.ndarray, random: Generator) -> np.ndarray:
+    """Fog takes detail away, as blur does, but leaves the objects as small as they were."""
+    image = haze(lookalike(picture, random).astype(np.float32), random.uniform(0, 0.7), random)
+    if random.random() < 0.5:
+        image = compression(image, random.uniform(-0.45, -0.1), random)
+    return image.clip(0, 255).astype(np.uint8)

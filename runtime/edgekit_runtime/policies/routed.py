@@ -28,11 +28,11 @@ class Levels(FeedForwardPolicy):
         decision, tensors = self.router.decide(letterbox.picture), self.router.tensors
         decision.apply(letterbox, tensors)
         bn = blended_bn(tensors, decision.weights, self.stream.model.bn) if tensors and decision.use_bank else None
-        black, white = decision.levels.mean(axis=1).tolist()
+        black, white = (sum(points) / 3 for points in decision.levels.tolist())
         trace = {"black": black, "white": white}
         if tensors:
             needed = BANK_BENEFIT[decision.use_bank]
-            trace |= {"benefit": float(decision.benefits.max()), "benefit_threshold": needed, "scale": decision.scale}
+            trace |= {"benefit": max(decision.benefits.tolist()), "benefit_threshold": needed, "scale": decision.scale}
         return Steering(bn, decision.route, trace)
 
     def state(self) -> State:

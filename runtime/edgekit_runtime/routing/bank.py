@@ -2,30 +2,40 @@
 
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..bn import BETA, GAMMA
 
 FILTER_REACH = 3
-# A picture without fine detail is shrunk until it looks sharp again, which also averages its noise.
-SCALES = (1.0, 0.7, 0.5)
+
+
+class Remedy(NamedTuple):
+    """What is done to a picture before the bank's filter."""
+
+    scale: float  # a picture without fine detail is shrunk until it looks sharp again, which also averages its noise
+    cleaner: Literal["median", "minimum"] | None = None  # of 3 × 3 pixels: for specks, and for bright rain or snow
+
+
+# Cues and remedies are only ever appended: a bank knows as many of each as its tensors have room for.
+REMEDIES = (Remedy(1.0), Remedy(0.7), Remedy(0.5), Remedy(0.7, "median"), Remedy(0.7, "minimum"))
 
 
 def _network(tensors: Mapping[str, Any], name: str, cues: Any) -> Any:
-    scaled = ((cues - tensors["cue_mean"]) / tensors["cue_scale"]).clip(-4, 4)
+    known = cues[..., : len(tensors["cue_mean"])]
+    scaled = ((known - tensors["cue_mean"]) / tensors["cue_scale"]).clip(-4, 4)
     hidden = (scaled @ tensors[f"{name}.hidden_weight"] + tensors[f"{name}.hidden_bias"]).clip(min=0)
     return hidden @ tensors[f"{name}.weight"] + tensors[f"{name}.bias"]
 
 
 def blend_weights(tensors: Mapping[str, Any], cues: Any) -> Any:
-    """For each of `SCALES`, how much of each set to apply."""
-    return _network(tensors, "router", cues).reshape(*cues.shape[:-1], len(SCALES), -1)
+    """For each remedy, how much of each set to apply."""
+    return _network(tensors, "router", cues).reshape(*cues.shape[:-1], -1, len(tensors["gains"]))
 
 
 def benefits(tensors: Mapping[str, Any], cues: Any) -> Any:
-    """For each of `SCALES`, how much closer than levels alone the bank should bring the boxes to a clean picture's."""
+    """For each remedy, how much closer than levels alone the bank should bring the boxes to a clean picture's."""
     return _network(tensors, "gate", cues)
 
 

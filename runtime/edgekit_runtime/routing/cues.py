@@ -8,7 +8,9 @@ from .sampling import STRIP_ROWS, STRIPS
 # Second differences across, down and along both diagonals, then across and down at twice the distance.
 _STEPS = ((0, 1), (1, 0), (1, 1), (1, -1), (0, 2), (2, 0))
 _SIZES = np.array([0, 1, 2, 4, 8, 16, 32, 64, 128])
-CUE_COUNT = (len(_STEPS) + 1) * len(_SIZES) + 12
+_EDGE_STEPS = ((0, 1), (0, 2), (0, 4), (0, 8), (1, 0), (2, 0))
+_EDGE_PAIRS = np.array([(0, 1), (1, 2), (2, 3), (4, 5), (0, 4), (1, 5)])  # neighbouring distances, and directions
+CUE_COUNT = (len(_STEPS) + 1) * len(_SIZES) + 12 + 3 * len(_EDGE_STEPS) + 2 * len(_EDGE_PAIRS)
 
 
 def measure_cues(strips: np.ndarray, stretch: np.ndarray) -> np.ndarray:
@@ -46,7 +48,29 @@ def measure_cues(strips: np.ndarray, stretch: np.ndarray) -> np.ndarray:
         mean.mean(),
         mean.std(),
     ]
-    return np.concatenate([odds.ravel(), tone, deviation, _grid_strength(grey.reshape(-1, width))], dtype=np.float32)
+    grid = _grid_strength(grey.reshape(-1, width))
+    return np.concatenate([odds.ravel(), tone, deviation, grid, _edge_shapes(grey)], dtype=np.float32)
+
+
+def _edge_shapes(grey: np.ndarray) -> np.ndarray:
+    """Ratios between moments of second differences, which do not depend on how much detail a scene has.
+
+    Skew shows thin bright marks. The fourth moment follows the sharpest edges, which only blur makes wide.
+    """
+    middle, width = STRIP_ROWS // 2, grey.shape[2]
+    curvature = np.empty((len(_EDGE_STEPS), STRIPS, width - 16), np.float32)
+    for plane, (y, x) in zip(curvature, _EDGE_STEPS, strict=True):
+        before, after = (grey[:, middle + side * y, 8 + side * x : width - 8 + side * x] for side in (-1, 1))
+        cv2.addWeighted(before, -0.5, after, -0.5, 0, plane, cv2.CV_32F)
+    curvature += grey[:, middle, 8:-8].astype(np.float32)
+    flat = curvature.reshape(len(curvature), -1)
+    squares = flat * flat
+    sums = [np.abs(flat).sum(axis=1), np.vecdot(flat, flat), np.vecdot(squares, flat), np.vecdot(squares, squares)]
+    moments = np.array(sums) / flat.shape[1]
+    first, second, fourth = np.log(moments[[0, 1, 3]] + 0.1)
+    skew = np.arcsinh(moments[2] / np.exp(1.5 * second))
+    growth = np.diff(np.stack([second, fourth])[:, _EDGE_PAIRS])
+    return np.concatenate([skew, second - 2 * first, fourth - 2 * second, growth.ravel()])
 
 
 def _grid_strength(grey: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from .levels import FULL_RANGE, stretch
 class Decision:
     levels: np.ndarray = field(default_factory=FULL_RANGE.copy)
     use_levels: bool = False
-    benefits: np.ndarray = field(default_factory=lambda: np.zeros(len(bank.SCALES), np.float32))
+    benefits: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
     use_bank: bool = False
-    scale_index: int = 0
+    remedy: int = 0
     use_median: bool = False
     weights: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
 
@@ -27,7 +27,7 @@ class Decision:
 
     @property
     def scale(self) -> float:
-        return bank.SCALES[self.scale_index] if self.use_bank else 1.0
+        return bank.REMEDIES[self.remedy].scale if self.use_bank else 1.0
 
     def apply(self, letterbox: Letterbox, tensors: Mapping[str, np.ndarray] | None) -> None:
         """Correct the picture. The BN weights are the caller's to apply."""
@@ -42,7 +42,10 @@ class Decision:
         return cv2.transform(picture, stretch(self.levels)) if self.use_levels else picture
 
     def before_filter(self, picture: np.ndarray) -> np.ndarray:
-        if self.use_median:
+        cleaner = bank.REMEDIES[self.remedy].cleaner
+        if cleaner == "minimum":
+            picture = cv2.erode(picture, np.ones((3, 3), np.uint8))
+        elif cleaner == "median" or self.use_median:
             picture = cv2.medianBlur(picture, 3)
         if self.scale != 1:
             picture = cv2.resize(picture, None, fx=self.scale, fy=self.scale)
