@@ -275,11 +275,21 @@ def test_footage_is_sampled_evenly_from_images_and_videos(tmp_path):
         assert [frame.shape[:2] for frame in read.frames()] == [(100, 100)] * 4 + [(116, 192)] * 12
 
 
+def test_a_video_that_does_not_state_its_length_is_sampled_to_its_end(tmp_path):
+    path = tmp_path / "camera.mjpeg"
+    path.write_bytes(b"".join(cv2.imencode(".jpg", image)[1].tobytes() for image in drawn_frames(40, 192, 116)))
+    every = list(open_source(path))
+    assert open_source(path).count is None
+    with Footage([str(path)], SPEC, 8) as read:
+        np.testing.assert_array_equal(read.frames(), [frame.image for frame in every[2::5]])
+
+
 @pytest.mark.parametrize("count", [2, 30])
 def test_seeking_and_reading_through_give_the_same_frames(tmp_path, count):
     path = write_video(tmp_path / "clip.mp4", 240)
-    every, some = list(open_source(path)), list(open_source(path).spread(count))
-    assert [frame.number for frame in some] == list(range(120 // count, 240, 240 // count))
+    numbers = list(range(120 // count, 240, 240 // count))
+    every, some = list(open_source(path)), list(open_source(path).pick(numbers))
+    assert [frame.number for frame in some] == numbers
     assert all(np.array_equal(frame.image, every[frame.number].image) for frame in some)
 
 

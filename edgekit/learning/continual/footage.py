@@ -18,6 +18,7 @@ from edgekit_runtime.progress import track
 from edgekit_runtime.routing.levels import shows_nothing
 from edgekit_runtime.routing.sampling import MIN_SIDE, colour_sample
 from edgekit_runtime.sources import Source, open_source
+from edgekit_runtime.sources.files import evenly
 
 log = logging.getLogger("edgekit.learn")
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv"})
@@ -67,13 +68,14 @@ class Footage:
                 self._readers.append((source, threading.Thread(target=self._collect, args=[source], daemon=True)))
                 self._readers[-1][1].start()
             else:  # opened again to be read, since a folder may hold more videos than may be open at once
-                lengths.append((name, source.count or limit))
+                lengths.append((name, source.count or sum(1 for _ in source)))
         ends = np.cumsum([length for _, length in lengths])
         quotas = np.diff(np.rint(ends * min(limit / ends[-1], 1)).astype(int), prepend=0).tolist() if lengths else []
         frames = []
-        for (name, _), quota in zip(lengths, quotas, strict=True):
+        for (name, length), quota in zip(lengths, quotas, strict=True):
             with open_source(name) as source:
-                kept = [self._usable(frame.image) for frame in track(source.spread(quota), "reading frames", quota)]
+                picked = source.pick(list(evenly(length, quota)))
+                kept = [self._usable(frame.image) for frame in track(picked, "reading frames", quota)]
                 frames += [frame for frame in kept if frame is not None]
         if self.skipped:
             log.warning("skipped %d blank or too narrow frames", self.skipped)

@@ -1,6 +1,6 @@
 """What every source of frames offers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -27,8 +27,8 @@ class Source:
     def __iter__(self) -> Iterator[SourceFrame]:
         raise NotImplementedError
 
-    def spread(self, count: int) -> Iterator[SourceFrame]:
-        """At most `count` frames, evenly spaced, without decoding all the others. Not for live sources."""
+    def pick(self, numbers: Sequence[int]) -> Iterator[SourceFrame]:
+        """The frames with these rising numbers, without decoding all the others. Not for live sources."""
         raise NotImplementedError
 
     def close(self) -> None:

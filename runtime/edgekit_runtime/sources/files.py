@@ -1,7 +1,7 @@
 """Images and video files, which drop nothing."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -37,10 +37,10 @@ class Images(Source):
         self.count = len(self._files)
 
     def __iter__(self) -> Iterator[SourceFrame]:
-        return self.spread(len(self._files))
+        return self.pick(range(len(self._files)))
 
-    def spread(self, count: int) -> Iterator[SourceFrame]:
-        for number in evenly(len(self._files), count):
+    def pick(self, numbers: Sequence[int]) -> Iterator[SourceFrame]:
+        for number in numbers:
             if self._closed:
                 return
             file = self._files[number]
@@ -76,12 +76,12 @@ class Video(Source):
         finally:
             self._capture.release()
 
-    def spread(self, count: int) -> Iterator[SourceFrame]:
-        if not self.count or self.count <= SEEK_BEYOND * count:
-            wanted = set(evenly(self.count or count, count))
+    def pick(self, numbers: Sequence[int]) -> Iterator[SourceFrame]:
+        if not self.count or self.count <= SEEK_BEYOND * len(numbers):
+            wanted = set(numbers)
             yield from islice((frame for frame in self if frame.number in wanted), len(wanted))
             return
-        for number in evenly(self.count, count):
+        for number in numbers:
             self._capture.set(cv2.CAP_PROP_POS_FRAMES, number)
             read, image = self._capture.read()
             if not read:
