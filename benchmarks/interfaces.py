@@ -111,6 +111,7 @@ def commands(folder):
         "detect -o, 221 frames of 540p, int8": ["detect", BUNDLE, VIDEO, "-o", folder / "out", *int8],
         **{f"detect, {count} images, int8": ["detect", BUNDLE, folder / str(count), *int8] for count in (1000, 10_000)},
         "eval, 382 images, int8": ["eval", BUNDLE, DATA / "coco_val", *int8],
+        "profile, by default": ["profile", BUNDLE],
     }
     time_commands("Commands", cases)
 

@@ -33,7 +33,7 @@ def read_yolo_yaml(path: Path, keys: tuple[str, ...]) -> LabelledSet | None:
         else:
             lines = filter(None, map(str.strip, read_text(source).splitlines()))
             images += [_locate(line, source, {}) for line in lines]
-    return _read(images, _names(path), path)
+    return _read(images, _listed_names(config, path), path)
 
 
 def read_yolo_folder(root: Path) -> LabelledSet:
@@ -56,7 +56,11 @@ def _config(path: Path) -> dict[str, Any]:
 def _names(path: Path) -> dict[int, str]:
     if path.suffix.lower() not in (".yaml", ".yml"):
         return dict(enumerate(line.strip() for line in read_text(path).rstrip().splitlines()))
-    names = _config(path).get("names")
+    return _listed_names(_config(path), path)
+
+
+def _listed_names(config: dict[str, Any], path: Path) -> dict[int, str]:
+    names = config.get("names")
     if isinstance(names, list):
         return {index: str(name).strip() for index, name in enumerate(names)}
     if isinstance(names, dict) and all(key.isdecimal() for key in names):

@@ -97,9 +97,9 @@ def _detect(
     letterbox = Letterbox(msgspec.structs.replace(network.input_spec, centred=False))
     letterbox.place(picture)
     decision.apply(letterbox, tensors)
-    rows, columns = (side + -side % 32 for side in letterbox.picture.shape[:2])  # padding would only cost time
+    canvas = network.snug_canvas(letterbox.picture)
     steering = [
         torch.from_numpy(decision.weights @ tensors[name])[None] for name in ("gains", "shifts") if decision.use_bank
     ]
-    features = student(torch.from_numpy(letterbox.canvas[None, :rows, :columns].copy()), *steering)
-    return network.select(student.rows(features)[0], _SELECTION, letterbox.placement, (columns, rows))
+    features = student(torch.from_numpy(canvas[None]), *steering)
+    return network.select(student.rows(features)[0], _SELECTION, letterbox.placement, canvas.shape[1::-1])

@@ -100,6 +100,13 @@ class Network(nn.Module):
         images = torch.from_numpy(letterbox.place(frame)[None]).to(self.anchors.device)
         return self.select(self(images)[0], selection, letterbox.placement)
 
+    def snug_canvas(self, picture: np.ndarray) -> np.ndarray:
+        """`picture` at the top left, with no more padding than the strides need."""
+        height, width = picture.shape[:2]
+        canvas = np.full((height + -height % 32, width + -width % 32, 3), self.fill, np.uint8)
+        canvas[:height, :width] = picture
+        return canvas
+
     def select(
         self, rows: Tensor, selection: Selection, placement: Placement, size: tuple[int, int] | None = None
     ) -> Detections:

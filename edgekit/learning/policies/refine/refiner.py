@@ -71,7 +71,7 @@ class Refiner:
     @torch.no_grad()
     def detect(self, frame: Shown, offsets: np.ndarray, mirror: bool = False) -> Detections:
         picture = frame.placement.picture(frame.canvas)
-        canvas = self._padded(picture[:, ::-1] if mirror else picture)
+        canvas = self._network.snug_canvas(picture[:, ::-1] if mirror else picture)
         rows = self._rows(canvas, frame.bn, torch.from_numpy(offsets))
         found = self._network.select(rows, _SELECTION, frame.placement._replace(left=0, top=0), canvas.shape[1::-1])
         if mirror:
@@ -94,15 +94,9 @@ class Refiner:
         with contextlib.ExitStack() as hooks, contextlib.suppress(_Enough):
             for layer in self._matched:
                 hooks.enter_context(layer.register_forward_pre_hook(measure))
-            self._rows(self._padded(frame.placement.picture(frame.canvas)), frame.bn, offsets)
+            # Padding has statistics of its own.
+            self._rows(self._network.snug_canvas(frame.placement.picture(frame.canvas)), frame.bn, offsets)
         return torch.stack(terms).mean()
-
-    def _padded(self, picture: np.ndarray) -> np.ndarray:
-        """No more than the network needs: padding has statistics of its own."""
-        height, width = picture.shape[:2]
-        canvas = np.full((height + -height % 32, width + -width % 32, 3), self._network.fill, np.uint8)
-        canvas[:height, :width] = picture
-        return canvas
 
     def _rows(self, canvas: np.ndarray, bn: np.ndarray, offsets: Tensor) -> Tensor:
         self._early.bind(with_offsets(torch.tensor(bn), offsets, torch)[:2])
