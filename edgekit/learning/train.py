@@ -112,7 +112,7 @@ def _run(
             continue
         speed = steps * images_per_step / (time.monotonic() - epoch_started)
         if (epoch + 1) * steps <= BN_SETTLING_STEPS:
-            _measure_bn(stepper.average, pictures.epoch(recipe.seed, epoch, recipe.batch_size, 0, cluster), cluster)
+            _measure_bn(stepper.average, batches, cluster)
         map50, map50_95 = validate(stepper.average, held_out)
         row = {"epoch": epoch + 1, "loss": float(np.mean(losses)), "map50": map50, "map50_95": map50_95}
         history.append(row | {"images_per_second": speed})
@@ -131,7 +131,10 @@ def _run(
 
 
 def _measure_bn(network: Network, batches: Iterable[Batch], cluster: Cluster) -> None:
-    """Early on, running statistics lag so far behind the weights that they blind the model."""
+    """Early on, running statistics lag so far behind the weights that they blind the model.
+
+    `batches` must be those that the weights were trained on: whole pictures, being padded, have other statistics.
+    """
     with bf16_where_native(cluster.device):
         images = (batch.images for batch in islice(batches, BN_BATCHES))
         torch.optim.swa_utils.update_bn(images, network, cluster.device)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from edgekit import Error
 from edgekit.learning.augment import IGNORE, Scene, compose
-from edgekit.learning.batches import Batch
+from edgekit.learning.batches import Batch, Pictures
 from edgekit.learning.losses import detection_loss
 from edgekit.learning.train import Recipe, train
 from edgekit.learning.transplant import transplant
@@ -35,6 +35,17 @@ def test_each_architecture_learns_drawn_shapes(shapes, tmp_path, architecture):
     network = load_network(output)
     assert (network.architecture, network.names, network.size) == (architecture, ("disc", "square"), (96, 96))
     assert {path.name for path in tmp_path.iterdir()} == {"model.safetensors", "model.png"}
+
+
+def test_a_short_run_keeps_the_bn_statistics_of_the_pictures_that_it_trained_on(shapes, tmp_path, monkeypatch):
+    epochs, epoch = [], Pictures.epoch
+    monkeypatch.setattr(Pictures, "epoch", lambda *arguments: epochs.append(epoch(*arguments)) or epochs[-1])
+    train("yolov5n", shapes, tmp_path / "model.safetensors", Recipe(epochs=1, size=(64, 64)))
+    network = load_network(tmp_path / "model.safetensors")
+    saved = network.bn_tensors()
+    torch.optim.swa_utils.update_bn((batch.images for batch in epochs[0]), network)
+    for name, tensor in list(network.bn_tensors().items())[:8]:
+        np.testing.assert_allclose(saved[name], tensor, rtol=0.01, atol=1e-3)
 
 
 def test_a_killed_run_resumes_to_the_same_result(shapes, tmp_path):
