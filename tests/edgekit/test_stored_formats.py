@@ -2,6 +2,7 @@
 
 `format-1.tar.xz` holds a YOLOv5n-shaped network of repeating made-up weights (so that it packs small) as a
 checkpoint and as a bundle, a state saved by `routed`, a report, and the boxes found in `frame.png`.
+`format-2.tar.xz` holds a bundle and a state of the same network, whose gate is biased towards a cleaning remedy.
 """
 
 import json
@@ -21,12 +22,15 @@ from edgekit_runtime.engines import ENGINES
 from edgekit_runtime.images import read_image
 
 
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(Path(__file__).parents[1] / "fixtures" / "format-1.tar.xz") as archive:
+@pytest.fixture(scope="module", params=["format-1", "format-2"])
+def stored(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    with tarfile.open(Path(__file__).parents[1] / "fixtures" / f"{request.param}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+only_format_1 = pytest.mark.parametrize("stored", ["format-1"], indirect=True)
 
 
 def check(found, stored, key, tolerance):
@@ -42,6 +46,7 @@ def test_the_bundle(stored, engine, precision, tolerance):
     check(detector(stored / "frame.png"), stored, "off", tolerance)
 
 
+@only_format_1
 def test_the_checkpoint(stored):
     found = load_network(stored / "model.safetensors").detect(read_image(stored / "frame.png"), Selection(0.001))
     check(found, stored, "off", 1e-3)
@@ -55,6 +60,7 @@ def test_the_state_and_the_bank(stored):
     check(found, stored, "routed", 1e-3)
 
 
+@only_format_1
 def test_the_report(stored):
     summary = summarise(Report.read(stored / "report.json"))
     assert [one.label for one in summary.figures] == ["fp32 routed", "fp16 routed"]
