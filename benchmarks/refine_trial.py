@@ -8,8 +8,8 @@ from corrupted import corrupted
 from edgekit.evaluation.bootstrap import map50
 from edgekit.evaluation.matching import match
 from edgekit.learning.policies.refine.protocol import FITTED_FRAMES, Shown
-from edgekit.learning.policies.refine.refiner import Refiner
-from edgekit_runtime.agreement import matched_mass
+from edgekit.learning.policies.refine.refiner import MIN_GAIN, Refiner
+from edgekit_runtime.agreement import agreement, matched_mass
 from edgekit_runtime.images import read_image
 from edgekit_runtime.letterbox import Letterbox
 
@@ -17,7 +17,7 @@ IMAGES = 50
 
 
 def changes(detector, refiner, labelled):
-    """mAP50, the trial's score and confidence for each candidate, as shares of their values without one."""
+    """mAP50, the trial's two scores and confidence for each candidate, as shares of their values without one."""
     model = detector.policy.stream.model
     early, frames = model.bn[:, : model.table.width["early"]], []
     for sample in labelled.samples:
@@ -31,7 +31,8 @@ def changes(detector, refiner, labelled):
         found, mirrored = ([refiner.detect(frame, offsets, mirror) for frame in frames] for mirror in (False, True))
         best = np.concatenate([one.confidence[:10] for one in found]).clip(1e-6, 1 - 1e-6)
         entropy = -np.mean(best * np.log(best) + (1 - best) * np.log(1 - best))
-        rows.append([map50(match(labelled, found)), np.mean(list(map(matched_mass, found, mirrored))), 1 / entropy])
+        scores = [np.mean(list(map(measure, found, mirrored))) for measure in (matched_mass, agreement)]
+        rows.append([map50(match(labelled, found)), *scores, 1 / entropy])
     return np.array(rows[1:]) / rows[0] - 1
 
 
@@ -46,16 +47,15 @@ if __name__ == "__main__":
         judge = Refiner(routed.policy.stream.model.bundle)
         table = np.concatenate([changes(routed, judge, one) for one in sets])
     ranks, harmful = table.argsort(axis=0).argsort(axis=0), table[:, 0] < -0.05
+    favoured = {"shared confidence": table[:, 1] > MIN_GAIN, "agreement": table[:, 2] > 0}
+    favoured["low entropy"] = table[:, 3] > MIN_GAIN
     rows = [
-        [
-            name,
-            f"{np.corrcoef(ranks[:, 0], ranks[:, i])[0, 1]:.2f}",
-            f"{(table[harmful, i] > 0.03).sum()} of {harmful.sum()}",
-        ]
-        for i, name in ((1, "mirror agreement"), (2, "low entropy"))
+        [name, f"{np.corrcoef(ranks[:, 0], ranks[:, i])[0, 1]:.2f}", wins[harmful].sum()]
+        for i, (name, wins) in enumerate(favoured.items(), 1)
     ]
+    rows.append(["the first two together", "", (favoured["shared confidence"] & favoured["agreement"])[harmful].sum()])
     show(
         f"{len(table)} candidates",
-        ["", "rank correlation with mAP50", "harmful ones (-5% or worse) that it favours by 3%"],
+        ["", "rank correlation with mAP50", f"favoured, of {harmful.sum()} that cost 5% or more"],
         rows,
     )
