@@ -9,8 +9,8 @@ from .corrections import fit_corrections
 from .gate import fit_gate
 from .steerable import Steerable
 
-STEPS = 700
-TRIALS_PER_STEP = 2.6
+STEPS = 1600
+TRIALS_PER_STEP = 1.125
 
 
 def fit_bank(

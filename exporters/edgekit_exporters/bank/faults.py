@@ -95,13 +95,14 @@ def glare(image: np.ndarray, strength: float, random: Generator) -> np.ndarray:
 
 
 def precipitation(image: np.ndarray, strength: float, random: Generator) -> np.ndarray:
-    grain = int(random.integers(1, 5))
-    seeds = random.random((len(image) // grain, image.shape[1] // grain)) < 0.003 + 0.03 * strength
-    length = random.uniform(2, 25)
+    grain, length = int(random.integers(1, 5)), 30 * random.uniform(0.2, 1) ** 2
+    elongation = max(length / grain, 1.5)
+    # Flakes are more numerous than streaks, so that both cover as much.
+    seeds = random.random((len(image) // grain, image.shape[1] // grain)) < (0.02 + 0.3 * strength) / elongation
     streaks = cv2.filter2D(
         cv2.resize(seeds.astype(np.float32), image.shape[1::-1]), -1, _line(length, random.uniform(0.8, 2.3))
     )
-    cover = (streaks * max(length / grain, 1.5) * random.uniform(0.3, 0.9)).clip(0, 1)[..., None]
+    cover = (streaks * elongation * random.uniform(0.4, 1.2)).clip(0, 1)[..., None]
     return image + (250 - image) * np.maximum(cover, random.uniform(0, 0.4) * strength)
 
 

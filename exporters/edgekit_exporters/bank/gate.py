@@ -29,7 +29,7 @@ CLEAN_SHARE = 0.1
 STEPS, JITTER, DECAY = 500, 0.4, 0.55
 WORST_GAIN = -0.15  # how badly a wrong remedy fails says nothing about where the right one begins
 # The reference boxes come from full scale, so a shrunk picture loses more agreement than it loses accuracy.
-SCALE_HANDICAP = torch.tensor([-0.01, 0.06, 0.09, 0.05, 0.05])
+SCALE_HANDICAP = torch.tensor([-0.01, 0.07, 0.075, 0.07, 0.06])
 # On ordinary scenes the gate must expect no benefit, and a loss from shrinking. In haze only the second holds.
 ORDINARY_CEILING = torch.tensor([0, -0.05, -0.1, -0.05, -0.05])
 HAZY_CEILING = torch.tensor([1, -0.05, -0.1, -0.05, -0.05])
