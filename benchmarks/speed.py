@@ -19,6 +19,7 @@ CASES = {
     BIFPN: (BIFPN, 320, (320, 192), "road_signs/val"),
     "efficientdet-d0": ("efficientdet-d0", 512, (512, 288), None),
 }
+ROUNDS = 13
 RATIOS = [
     ("tuned peer", "int8 off"),
     ("tuned peer", "int8 routed"),
@@ -50,9 +51,9 @@ def measure(name, engine, with_map):
     clip, runners = video_frames(count=24), contenders(name, engine)
     random = np.random.default_rng(0)
     degraded = [(0.3 * frame + 20 + random.normal(0, 12, frame.shape)).clip(0, 255).astype(np.uint8) for frame in clip]
-    times = interleaved_ms(runners, clip, rounds=5)
+    times = interleaved_ms(runners, clip, rounds=ROUNDS)
     pair = {f"{key}, degraded": runners[key] for key in ("int8 off", "int8 routed")}
-    times |= interleaved_ms(pair, degraded, rounds=9)
+    times |= interleaved_ms(pair, degraded, rounds=ROUNDS)
     scores = {}
     if with_map and (data := CASES[name][3]):
         labelled = labelled_set(data, runners["int8 off"].names)
