@@ -18,7 +18,10 @@ def decode_versioned(text: bytes | str, kind: type[T], newest: int, path: Path) 
     try:
         version = msgspec.json.decode(text, type=_Versioned).format
         if version > newest:
-            raise Error(f"{path} has format {version}, but this edgekit reads up to {newest}; upgrade edgekit")
+            raise Error(
+                f"{path} is another kind of file, or too new (format {version}; this edgekit reads up to {newest}); "
+                "if it is the right file, upgrade edgekit"
+            )
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Error(f"{path} is damaged or was not written by edgekit: {error}") from error
