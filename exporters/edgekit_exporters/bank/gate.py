@@ -21,7 +21,7 @@ from edgekit_runtime.routing.decision import Decision
 
 from .descent import Tensors, fresh_network, minimise
 from .faults import degrade
-from .lookalikes import hazy_lookalike, lookalike
+from .lookalikes import hazy_lookalike, lookalike, reduced_lookalike
 from .steerable import Steerable
 from .views import read
 
@@ -45,8 +45,9 @@ def fit_gate(student: Steerable, tensors: Tensors, pictures: Sequence[np.ndarray
 
     random = np.random.default_rng(2)
     sources = list(islice(cycle(pictures), trials // 3 + 1))
-    ordinary = _cues(chain(pictures, (lookalike(picture, random) for picture in sources)))
+    alike = _cues(chain(pictures, (lookalike(picture, random) for picture in sources)))
     hazy = _cues(hazy_lookalike(picture, random) for picture in sources)
+    ordinary = torch.cat([alike, _cues(reduced_lookalike(picture, random) for picture in pictures)])
     wanted = gains.clamp(min=WORST_GAIN) + SCALE_HANDICAP
 
     def predicted(seen: torch.Tensor) -> torch.Tensor:

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from edgekit_runtime.routing.sampling import MIN_SIDE
+
 from .faults import compression, haze
 
 
@@ -28,6 +30,12 @@ def lookalike(picture: np.ndarray, random: Generator) -> np.ndarray:
         recorded = compression(cv2.resize(made, None, fx=scale, fy=scale), random.uniform(-0.4, 0.1), random)
         made = cv2.resize(recorded, picture.shape[1::-1]).astype(np.uint8)
     return made
+
+
+def reduced_lookalike(picture: np.ndarray, random: Generator) -> np.ndarray:
+    """A frame that is shrunk far to fit the input aliases, which looks like noise."""
+    scale = max(random.uniform(0.45, 0.9), MIN_SIDE / min(picture.shape[:2]))
+    return cv2.resize(picture, None, fx=scale, fy=scale)
 
 
 def hazy_lookalike(picture: np.ndarray, random: Generator) -> np.ndarray:
